@@ -1,0 +1,1 @@
+"""The library behind Dwarfbook: the shapes of dwarf galaxies and the quenching of satellites."""

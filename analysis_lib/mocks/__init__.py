@@ -1,0 +1,1 @@
+"""Simulated surveys with known truth. They return the same types as the readers."""

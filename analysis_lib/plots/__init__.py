@@ -1,0 +1,1 @@
+"""Figures that several chapters share, in one style."""

@@ -1,0 +1,1 @@
+"""Dwarfbook beside its peers: run `python -m benchmarks`."""
