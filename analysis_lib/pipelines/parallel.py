@@ -1,0 +1,19 @@
+"""Spread independent pieces of work over the cores."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from joblib import Parallel, delayed, parallel_config
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield `function(item)` in order, from one process per core (`LOKY_MAX_CPU_COUNT` sets fewer).
+
+    Only a few items are under way at a time, so memory does not grow with their number.
+    """
+    with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=20):
+        pool = Parallel(n_jobs=-1, return_as="generator", max_nbytes=None)
+    yield from pool(delayed(function)(item) for item in items)
