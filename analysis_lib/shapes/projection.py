@@ -6,6 +6,17 @@ from numpy.typing import ArrayLike
 MAX_ROUNDS = 1000
 
 
+def projected_axes(b: ArrayLike, c: ArrayLike, theta: ArrayLike, phi: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The semi-major and semi-minor axes on the sky, in units of A. The arguments are those of `project`."""
+    b2, c2 = np.square(b), np.square(c)
+    cos2_theta, cos2_phi = np.cos(theta) ** 2, np.cos(phi) ** 2
+    sin2_theta, sin2_phi = 1 - cos2_theta, 1 - cos2_phi
+    f = np.sqrt(c2 * sin2_theta * (cos2_phi + b2 * sin2_phi) + b2 * cos2_theta)
+    g = cos2_phi + cos2_theta * sin2_phi + b2 * (sin2_phi + cos2_theta * cos2_phi) + c2 * sin2_theta
+    total, difference = np.sqrt(g + 2 * f), np.sqrt(np.maximum(g - 2 * f, 0))
+    return (total + difference) / 2, (total - difference) / 2
+
+
 def project(b: ArrayLike, c: ArrayLike, theta: ArrayLike, phi: ArrayLike) -> np.ndarray:
     """The axis ratio b/a of an ellipsoid seen from one direction (Equations 1-4 of Kado-Fong et al. 2020).
 
@@ -16,13 +27,8 @@ def project(b: ArrayLike, c: ArrayLike, theta: ArrayLike, phi: ArrayLike) -> np.
     theta, phi : array_like
         The line of sight in radians: its angle from the short axis, and its azimuth from the middle axis.
     """
-    b2, c2 = np.square(b), np.square(c)
-    cos2_theta, cos2_phi = np.cos(theta) ** 2, np.cos(phi) ** 2
-    sin2_theta, sin2_phi = 1 - cos2_theta, 1 - cos2_phi
-    f = np.sqrt(c2 * sin2_theta * (cos2_phi + b2 * sin2_phi) + b2 * cos2_theta)
-    g = cos2_phi + cos2_theta * sin2_phi + b2 * (sin2_phi + cos2_theta * cos2_phi) + c2 * sin2_theta
-    h = np.sqrt(np.maximum(g - 2 * f, 0) / (g + 2 * f))
-    return (1 - h) / (1 + h)
+    major, minor = projected_axes(b, c, theta, phi)
+    return minor / major
 
 
 def random_views(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,64 @@
+"""The plane of shapes cut into cells, with the distribution of b/a in each cell worked out once.
+
+A population is then two vectors of Gaussian weights, and any average over it is a table times those vectors.
+Tables have shape (B cell, C cell, ...) and are zero where C > B. One extra B row holds the exactly oblate shapes.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from analysis_lib.shapes.projection import projected_axes
+
+N_CELLS = 50
+N_VIEWS = 4181  # a Fibonacci number, for which the golden-ratio lattice is most even
+CELLS = (np.arange(N_CELLS) + 0.5) / N_CELLS
+FINE_EDGES = np.linspace(0, 1, 201)
+NARROWEST = 0.009  # the narrowest Gaussian whose weights still move smoothly from cell to cell
+
+CELL_B, CELL_C = np.meshgrid(np.append(CELLS, 1.0), CELLS, indexing="ij")
+ALLOWED = np.heaviside(CELL_B - CELL_C, 0.5)
+
+
+@cache
+def view_table(power: int = 0) -> np.ndarray:
+    """The chance of each fine bin of b/a in each cell, times the mean of log10(a/A)**power of the views in that bin."""
+    index = np.arange(N_VIEWS) + 0.5
+    theta, phi = np.arccos(index / N_VIEWS), np.pi / 2 * (index * (np.sqrt(5) - 1) / 2 % 1)
+    # Each view also takes its own place inside the cell, so that no comb of the grid shows in b/a.
+    shift_b, shift_c = (index * np.sqrt([[2], [3]]) % 1 - 0.5) / N_CELLS
+    n_bins = FINE_EDGES.size - 1
+    table = np.zeros((*ALLOWED.shape, n_bins))
+    for row, column in np.argwhere(ALLOWED):
+        b = CELLS[row] + shift_b if row < N_CELLS else 1.0
+        major, minor = projected_axes(b, CELLS[column] + shift_c, theta, phi)
+        bins = np.minimum((minor / major * n_bins).astype(int), n_bins - 1)
+        table[row, column] = np.bincount(bins, np.log10(major) ** power if power else None, n_bins)
+    return table * ALLOWED[..., None] / N_VIEWS
+
+
+def cell_weights(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unnormalised weights along B and along C, for each row of (mu_B, mu_C, sigma_B, sigma_C)."""
+    variance = np.maximum(parameters[:, 2:4] ** 2 - 1 / (12 * N_CELLS**2), NARROWEST**2)  # a cell brings its own width
+    exponent = (CELL_B[:, 0] - parameters[:, :2, None]) ** 2 * (-0.5 / variance[..., None])
+    weights = np.exp(np.maximum(exponent, -25))  # any smaller, and products become slow denormal numbers
+    oblate = (parameters[:, 0] == 1) & (parameters[:, 2] == 0)
+    weights[oblate, 0] = 0
+    weights[:, 0, -1] = oblate
+    return weights[:, 0], weights[:, 1, :-1]
+
+
+def average(table: np.ndarray, parameters: np.ndarray) -> np.ndarray:
+    """The mean of a table of shape (B cell, C cell, k) over each population, with shape (populations, k)."""
+    along_b, along_c = cell_weights(parameters)
+    total = np.sum(along_b @ ALLOWED * along_c, axis=1, keepdims=True)
+    by_c = along_b.astype(table.dtype) @ table.reshape(len(table), -1)
+    return (along_c[:, None].astype(table.dtype) @ by_c.reshape(-1, *table.shape[1:]))[:, 0] / total
+
+
+def population_means(parameters: np.ndarray) -> np.ndarray:
+    """Mean B/A, mean C/A and the prolate share (B/A < 1 - C/A) of each population, with shape (3, populations)."""
+    inset = (ALLOWED == 0.5) / (6 * N_CELLS)  # the centroid of a cell that the line C = B halves
+    prolate = np.heaviside(np.round(1 - CELL_B - CELL_C, 6), 0.5)
+    table = np.dstack([CELL_B + inset, CELL_C - inset, prolate]) * ALLOWED[..., None]
+    return np.vstack([average(table, parameters[i : i + 512]) for i in range(0, len(parameters), 512)]).T
