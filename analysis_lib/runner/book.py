@@ -1,0 +1,95 @@
+"""The book on disk: its chapters, their settings for a run, and editable copies."""
+
+import json
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from analysis_lib.runner.parameters import Parameter, declared, require_known
+
+PACKAGE = Path(__file__).parents[1]
+
+
+class Book:
+    """A folder with `_config.yml`, `_toc.yml` and `book/`: by default the current one, else the package's own."""
+
+    def __init__(self, root: Path | None = None) -> None:
+        places = [root] if root else [Path.cwd(), PACKAGE / "_book", PACKAGE.parent]
+        self.root = next(place for place in places if (place / "_toc.yml").is_file() and (place / "book").is_dir())
+        pages = re.findall(r"^[ -]*(?:file|root): *(\S+)", (self.root / "_toc.yml").read_text("utf-8"), re.MULTILINE)
+        notebooks = [(self.root / page).with_suffix(".ipynb") for page in pages]
+        self.chapters = {path.stem: path for path in notebooks if path.is_file()}
+
+    def find(self, chapter: str) -> str:
+        """The name of a chapter given as `inference`, `shapes/inference` or the path of its notebook."""
+        require_known(Path(chapter).stem, self.chapters, "chapter")
+        return Path(chapter).stem
+
+    def parameters(self, chapter: str) -> dict[str, Parameter]:
+        """What this chapter's parameters cell declares."""
+        cells = json.loads(self.chapters[chapter].read_text("utf-8"))["cells"]
+        return declared("\n".join("".join(cell["source"]) for cell in cells if has_tag(cell, "parameters")))
+
+    def settings(
+        self, chapters: list[str], given: Mapping[str, Any], file: Path | None = None
+    ) -> dict[str, dict[str, Any]]:
+        """Check every value before anything runs, and return those that apply to each chapter.
+
+        `given` wins over a chapter's section in `file`, which wins over the file's top level.
+        """
+        known = {chapter: self.parameters(chapter) for chapter in self.chapters}
+        shared = _read_settings(file) if file else {}
+        sections = {name: shared.pop(name) for name in known if isinstance(shared.get(name), dict)}
+        for name in shared:
+            require_known(name, dict.fromkeys(name for chapter in known for name in (*known[chapter], chapter)))
+            if not any(name in parameters for parameters in known.values()):
+                raise ValueError(f"{file}: the section {name!r} must hold `name: value` lines")
+        for chapter, section in sections.items():
+            for name in section:
+                require_known(str(name), known[chapter], f"{chapter} parameter")
+        for name in given:
+            require_known(name, dict.fromkeys(name for chapter in chapters for name in known[chapter]))
+        return {
+            chapter: {
+                name: known[chapter][name].check(value)
+                for name, value in {**shared, **sections.get(chapter, {}), **given}.items()
+                if name in known[chapter]
+            }
+            for chapter in chapters
+        }
+
+    def copy(self, folder: Path, *, student: bool = False) -> None:
+        """Write an editable copy into a new or empty folder; a student's has no solutions."""
+        if folder.exists() and any(folder.iterdir()):
+            raise FileExistsError(f"{folder} is not empty: name a new folder")
+        litter = shutil.ignore_patterns("results", ".*", "__pycache__")
+        shutil.copytree(self.root / "book", folder / "book", ignore=litter, copy_function=shutil.copyfile)
+        for name in ("_config.yml", "_toc.yml"):
+            shutil.copyfile(self.root / name, folder / name)
+        for path in [folder, *folder.rglob("*")]:
+            path.chmod(path.stat().st_mode | 0o200)  # the original may be a read-only install
+        for path in Book(folder).chapters.values() if student else []:
+            notebook = json.loads(path.read_text("utf-8"))
+            notebook["cells"] = [cell for cell in notebook["cells"] if not has_tag(cell, "solution")]
+            path.write_text(json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", "utf-8")
+
+
+def has_tag(cell: Mapping[str, Any], tag: str) -> bool:
+    """Whether a notebook cell carries this tag."""
+    return tag in cell["metadata"].get("tags", [])
+
+
+def _read_settings(file: Path) -> dict[str, Any]:
+    if not file.is_file():
+        raise FileNotFoundError(f"there is no parameter file {str(file)!r}")
+    try:
+        settings = yaml.load(file.read_bytes(), yaml.BaseLoader) or {}  # as text: each parameter knows its own type
+    except yaml.YAMLError as error:
+        raise ValueError(f"{file} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(settings, dict):
+        raise ValueError(f"{file} must hold `name: value` lines")
+    return settings
