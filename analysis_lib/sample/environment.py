@@ -56,7 +56,7 @@ def nearest_neighbour(
     window = max_velocity / SPEED_OF_LIGHT * (1 + redshift)
     mpc_per_radian = comoving_distance(redshift) / (1 + redshift)
 
-    # In a thin slice of redshift most candidates pass the velocity cut, so the first few tried are nearly always enough.
+    # In a thin slice of redshift most candidates pass the velocity cut, so the nearest few are usually enough.
     slices = np.where(np.isinf(distance), np.log1p(redshift) // (max_velocity / SPEED_OF_LIGHT), np.nan)
     for number in np.unique(slices[np.isfinite(slices)]):
         rows = np.flatnonzero(slices == number)
