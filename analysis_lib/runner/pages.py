@@ -8,7 +8,7 @@ from sphinx.application import Sphinx
 from sphinx.errors import SphinxError
 
 from analysis_lib.runner.book import Book, has_tag
-from analysis_lib.runner.chapter import applies
+from analysis_lib.runner.chapter import CONDITION, applies
 from analysis_lib.runner.execute import notes, run_chapters
 
 TABLE_MARKER = "<!-- parameter table -->"
@@ -21,12 +21,11 @@ def as_page(notebook: nbformat.NotebookNode) -> nbformat.NotebookNode:
         cell for cell in notebook.cells if applies(cell.source, conditions) and not has_tag(cell, "injected-parameters")
     ]
     for cell in cells:
+        if CONDITION.match(cell.source) or cell.source.startswith("# fmt:"):
+            cell.source = cell.source.partition("\n")[2]
         if cell.cell_type == "code":
             outputs = cell.outputs
             cell.outputs = [out for out in outputs if not out.get("metadata", {}).get("dwarfbook", {}).get("hidden")]
-            cell.source = (
-                cell.source.partition("\n")[2] if cell.source.startswith(("# Only with", "# fmt:")) else cell.source
-            )
     notebook.metadata.pop("papermill", None)
     notebook.cells = cells
     return notebook
