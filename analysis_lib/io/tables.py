@@ -1,0 +1,95 @@
+"""Read a table file of any format into plain columns, knowing nothing of what they mean."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from astropy.io import fits
+from astropy.table import Column, Table
+from astropy.utils.data import get_readable_fileobj
+
+MAX_ROWS = 50_000_000
+MAX_BYTES = 8_000_000_000
+
+# How each format that astropy reads for us begins.
+_SIGNATURES = {
+    "ascii.ecsv": r"\A# %ECSV",
+    "votable": r"\A\s*<(\?xml|VOTABLE)",
+    "ascii.cds": r"(?i)^\s*Byte-by-byte Description",
+    "ascii.ipac": r"\A(\\.*\n|\s*\n)*\|.*\|\s*\n(\|.*\|\s*\n)* ",
+    "ascii.sextractor": r"\A# +1 +[A-Z_]+\b.*\n# +\d+ +[A-Z_]+",
+    "ascii.aastex": r"\\begin\{deluxetable",
+    "ascii.latex": r"\\begin\{tabular",
+}
+
+
+def read_table(file: Path) -> Table:
+    """The file's table, in native byte order, with text as str and missing floats as NaN."""
+    _check_size(file.stat().st_size, MAX_BYTES, "bytes")
+    table = _read(file)
+    _check_size(len(table), MAX_ROWS, "rows")
+    if not len(table):
+        raise ValueError("the table has no rows")
+    for name in table.colnames:
+        column = table[name]
+        if not isinstance(column, Column):
+            continue
+        if column.shape[1:] == (1,):
+            column = column[:, 0]
+        if hasattr(column, "mask") and (column.dtype.kind in "fUS" or not column.mask.any()):
+            column = column.filled({"f": np.nan, "U": "", "S": b""}.get(column.dtype.kind))
+        if column.dtype.kind == "S":
+            column = Column(np.strings.strip(np.strings.decode(np.asarray(column), "utf-8", "replace")))
+        elif column.dtype.kind == "O" and isinstance(column[0], str):
+            column = column.astype(str)
+        table.replace_column(name, column.astype(column.dtype.newbyteorder("="), copy=False), copy=False)
+    return table
+
+
+def _read(file: Path) -> Table:
+    with get_readable_fileobj(file, encoding="binary") as stream:
+        start = stream.read(1 << 18)
+        stream.seek(0)
+        if start.startswith(b"SIMPLE  ="):
+            return _read_fits(file)
+        if start.startswith(b"PAR1"):
+            return _read_parquet(file)
+        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            raise ValueError("this is a spreadsheet or an archive; save the table as UTF-8 CSV")
+        text = (start[: start.rfind(b"\n")] if len(start) == 1 << 18 else start).decode("utf-8-sig")
+        kind = next((kind for kind, mark in _SIGNATURES.items() if re.search(mark, text, re.MULTILINE)), None)
+        if kind == "votable":
+            return Table.read(stream, format=kind, use_names_over_ids=True, table_id=0)
+        if kind:
+            return Table.read(stream.read().decode("utf-8-sig").splitlines(), format=kind, guess=False)
+        from analysis_lib.io.text import read_text
+
+        return read_text(stream, text)
+
+
+def _read_fits(file: Path) -> Table:
+    with fits.open(file) as hdus:
+        hdu = next(
+            (hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU | fits.TableHDU) and not hdu.is_image), None
+        )
+        if hdu is None:
+            raise ValueError("the file holds no table; give a catalogue")
+        _check_size(hdu.header["NAXIS2"], MAX_ROWS, "rows")
+        table = Table.read(hdu, mask_invalid=False, unit_parse_strict="silent")
+        for column in hdu.columns:  # an integer's null value is not a number
+            if column.null is not None and table[column.name].dtype.kind in "iu":
+                table[column.name] = np.ma.masked_equal(table[column.name], column.null)
+    table.meta.clear()
+    return table
+
+
+def _read_parquet(file: Path) -> Table:
+    import pyarrow.parquet
+
+    _check_size(pyarrow.parquet.read_metadata(file).num_rows, MAX_ROWS, "rows")
+    return Table.read(file, format="parquet")
+
+
+def _check_size(size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise ValueError(f"the table has {size:,} {unit} and the limit is {limit:,}; keep only what you need")
