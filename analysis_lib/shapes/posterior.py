@@ -25,6 +25,8 @@ class Posterior:
         mu_B, mu_C, sigma_B and sigma_C after burn-in, followed by any further parameters of the model.
     acceptance, autocorrelation, converged
         The share of moves accepted, the longest autocorrelation time in steps, and whether the chain can be trusted.
+    best_fit : float
+        The highest log-likelihood among the last draws, for comparing models of one sample.
     edges, density : ndarray
         The bins of b/a and the observed, weighted density in each.
     table : ndarray
@@ -37,6 +39,7 @@ class Posterior:
     acceptance: float
     autocorrelation: float
     converged: bool
+    best_fit: float
     edges: np.ndarray
     density: np.ndarray
     table: np.ndarray
@@ -110,7 +113,13 @@ def make_posterior(run: Run, galaxies: Sample, histogram: Histogram) -> Posterio
 
 
 def sample_shapes(
-    log_likelihood: LogDensity, *, oblate: bool = False, bounds: ArrayLike = (), **options: int | None
+    log_likelihood: LogDensity,
+    *,
+    seed: int,
+    oblate: bool = False,
+    bounds: ArrayLike = (),
+    walkers: int = 64,
+    steps: int | None = None,
 ) -> Run:
     """Sample under the priors of Equations 7-9, and a flat one within the (low, high) `bounds` of further parameters."""
     low, high = np.vstack([np.column_stack([PRIOR_LOW, PRIOR_HIGH]), np.reshape(bounds, (-1, 2))]).T
@@ -128,14 +137,15 @@ def sample_shapes(
         parameters = unpack(points)
         return log_likelihood(parameters) + np.log(parameters[:, 0] + 1e-300)
 
-    run = sample(log_density, low[free], high[free], **options)
+    run = sample(log_density, low[free], high[free], seed=seed, walkers=walkers, steps=steps)
     if not run.converged:
         warnings.warn(
             f"The shapes have not converged after {len(run.chain)} steps (autocorrelation time "
             f"{run.autocorrelation:.0f}): ask for more steps before trusting the intervals.",
             stacklevel=3,
         )
-    return run._replace(chain=unpack(run.chain))
+    chain = unpack(run.chain)
+    return run._replace(chain=chain, best_fit=float(max(log_likelihood(step).max() for step in chain[-50::5])))
 
 
 def infer_shapes(

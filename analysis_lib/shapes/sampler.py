@@ -21,6 +21,7 @@ class Run(NamedTuple):
     acceptance: float
     autocorrelation: float
     converged: bool
+    best_fit: float = np.nan  # the highest log-likelihood met
 
 
 class Proposal:

@@ -1,0 +1,70 @@
+"""The recipe of Kado-Fong et al. (2020, Section 4), for comparison with `infer_shapes`."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln, xlogy
+
+from analysis_lib.shapes.grid import average, view_table
+from analysis_lib.shapes.histogram import Histogram, clean_sample, response
+from analysis_lib.shapes.posterior import PRIOR_HIGH, PRIOR_LOW, Posterior, infer_shapes, make_posterior
+from analysis_lib.shapes.projection import project, random_views
+from analysis_lib.shapes.sampler import diagnose, run_emcee
+
+DRAWS = 10_000  # the paper does not give its number
+WIDTHS = np.arange(0.03, 0.1001, 0.005)
+WALKERS, BURN_IN = 32, 150
+
+
+class NoisyLikelihood:
+    """Equations 6-9 with freshly drawn model galaxies, a random bin width at each call, and no measurement errors.
+
+    With `literal`, every model galaxy is drawn and projected. Otherwise their histogram is drawn from the multinomial
+    distribution that it follows, which has the same noise at a small part of the cost.
+    """
+
+    def __init__(
+        self, axis_ratios: np.ndarray, weights: np.ndarray, rng: np.random.Generator, *, literal: bool = False
+    ) -> None:
+        self.rng, self.literal = rng, literal
+        self.edges = [np.append(np.arange(0, 0.999, width), 1) for width in WIDTHS]
+        self.counts = [np.histogram(axis_ratios, edges, weights=weights / weights.mean())[0] for edges in self.edges]
+        self.tables = [] if literal else [(view_table() @ response(e, 0)).astype(np.float32) for e in self.edges]
+
+    def model_counts(self, parameters: np.ndarray, binning: int) -> np.ndarray:
+        if not self.literal:
+            chances = average(self.tables[binning], parameters)
+            return self.rng.multinomial(DRAWS, chances / chances.sum(axis=1, keepdims=True))
+        counts = []
+        for row in parameters:
+            b, c = row[:2, None] + row[2:, None] * self.rng.standard_normal((2, DRAWS))
+            allowed = (c > 0) & (c <= b) & (b <= 1)
+            q = project(b[allowed], c[allowed], *random_views(int(allowed.sum()), self.rng))
+            counts.append(np.bincount((q / WIDTHS[binning]).astype(int), minlength=40)[: self.counts[binning].size])
+        return np.array(counts)
+
+    def __call__(self, parameters: np.ndarray) -> np.ndarray:
+        inside = np.all((parameters > PRIOR_LOW) & (parameters < PRIOR_HIGH), axis=1)
+        inside &= parameters[:, 1] <= parameters[:, 0]
+        log_posterior = np.full(len(parameters), -np.inf)
+        if inside.any():
+            binning = int(self.rng.integers(WIDTHS.size))
+            n, model = self.counts[binning], self.model_counts(parameters[inside], binning) + 1e-3
+            m = model * n.sum() / model.sum(axis=1, keepdims=True)
+            log_posterior[inside] = np.sum(xlogy(n, m) - m - gammaln(n + 1), axis=1)
+        return log_posterior
+
+
+def paper_recipe(
+    axis_ratios: ArrayLike, *, weights: ArrayLike | None = None, seed: int = 0, steps: int = 3000, literal: bool = False
+) -> Posterior:
+    """Sample `NoisyLikelihood` with 32 walkers and emcee's stretch move, and discard the first 150 of `steps`.
+
+    The walkers start in the posterior of the same model, the kindest place. Weights are scaled to a mean of one.
+    """
+    if steps < 2 * BURN_IN:
+        raise ValueError(f"{steps} steps leave too little after a burn-in of {BURN_IN}: use {2 * BURN_IN} or more.")
+    galaxies, rng = clean_sample(axis_ratios, None, weights), np.random.default_rng(seed)
+    start = infer_shapes(axis_ratios, weights=weights, seed=seed).draws(WALKERS)
+    likelihood = NoisyLikelihood(galaxies.axis_ratios, galaxies.weights, rng, literal=literal)
+    run = diagnose(run_emcee(likelihood, start, steps, None, rng)[BURN_IN:])
+    return make_posterior(run, galaxies, Histogram(galaxies))
