@@ -1,0 +1,97 @@
+"""Simulated galaxies for Paper II: star formation rates, and SDSS magnitudes made from kcorrect's templates."""
+
+import numpy as np
+from astropy.table import Table
+from scipy.special import expit
+
+from analysis_lib.cosmology import comoving_distance, distance_modulus
+from analysis_lib.sample.templates import template_fluxes
+
+REDSHIFTS = np.arange(0.0005, 1.3, 0.0005)
+DUSTY, INTERMEDIATE, OLD, YOUNG = 0, 2, 3, 4  # the templates used
+REDDENING = np.array([1.35, 1.0, 0.77], np.float32)  # extinction in g, r and i, relative to r
+FAINTER_LIMIT = np.array([0.6, 0.0, -0.5], np.float32)  # the depth of g, r and i, relative to r
+SPECTROSCOPIC_LIMIT = 17.77
+
+
+def field_fraction(log_mass: np.ndarray) -> np.ndarray:
+    """The quenched fraction of galaxies at large: most giants, and few dwarfs."""
+    return 0.1 + 0.8 * expit((log_mass - 10.45) / 0.33)
+
+
+def schechter(log_mass: np.ndarray, slope: float) -> np.ndarray:
+    """The relative number of galaxies per dex."""
+    ratio = 10 ** (log_mass - 10.85)
+    return ratio ** (slope + 1) * np.exp(-ratio)
+
+
+def draw_from(grid: np.ndarray, density: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
+    """`n` values from a distribution tabulated on an even grid."""
+    cumulative = np.cumsum(density) - density / 2
+    return np.interp(rng.uniform(cumulative[0], cumulative[-1], n), cumulative, grid)
+
+
+def make_galaxies(
+    log_mass: np.ndarray, quenched: np.ndarray, redshift: np.ndarray, rng: np.random.Generator, *, depth: float = 21.7
+) -> Table:
+    """Galaxies with `log_ssfr` and measured `g`, `r` and `i`, whose errors reach 0.05 mag at r = `depth`.
+
+    One in seven lies in the green valley. Dwarfs are bluer than giants of the same class, and some massive
+    star-forming galaxies are dusty enough to look quenched.
+    """
+    n, mass = len(log_mass), log_mass.astype(np.float32)
+    normal = rng.standard_normal((9, n), np.float32)
+    gap = np.abs(np.where(quenched, 0.95, np.clip(1.05 - 0.25 * (mass - 10), 0.7, 1.5)) + 0.28 * normal[0])
+    gap = np.where(rng.random(n) < 1 / 7, 0.6 * rng.random(n), gap) + 1e-3
+    log_ssfr = (-11 + np.where(quenched, -gap, gap)).astype(np.float32)
+    # Shares of the rest-frame r light. Young light also stands in for the low metallicity of dwarfs.
+    young = 0.85 * expit(2.0 * (log_ssfr + 0.2 * normal[1] + 10.05 + 0.6 * redshift.astype(np.float32)))
+    young += (1 - young) * np.clip(0.1 * (10.1 - mass), 0, 0.3)
+    intermediate = expit(normal[2] - 1.5)
+    metal_rich = np.clip(0.1 * (mass - 9.6) + 0.03 * normal[3], 0, 1)
+    shares = [
+        (1 - young) * metal_rich,
+        young * intermediate,
+        (1 - young) * (1 - metal_rich),
+        young * (1 - intermediate),
+    ]
+    fluxes = template_fluxes(REDSHIFTS)[..., [DUSTY, INTERMEDIATE, OLD, YOUNG]]
+    fluxes *= 10 ** (0.4 * distance_modulus(REDSHIFTS))[:, None, None]
+    light_per_mass = fluxes[0, 1]
+    table = np.ascontiguousarray((fluxes / light_per_mass).T, np.float32)
+    rows = (redshift / REDSHIFTS[0] - 0.5).astype(int)
+    light = sum(share * template.take(rows, axis=1) for share, template in zip(shares, table, strict=True))
+    mass_per_light = sum(share / np.float32(each) for share, each in zip(shares, light_per_mass, strict=True))
+    dust = expit(3 * (log_ssfr + 11)) * (0.08 + 0.3 * expit(2 * (mass - 10))) * np.exp(0.7 * normal[4])
+    grey = distance_modulus(redshift) - 2.5 * mass - 0.9 * redshift + 0.2 * normal[5]  # brighter in the past
+    magnitudes = -2.5 * np.log10(light / mass_per_light) + REDDENING[:, None] * dust + grey.astype(np.float32)
+    faintness = np.minimum(magnitudes - FAINTER_LIMIT[:, None] - np.float32(depth), 2)
+    magnitudes += np.hypot(np.float32(0.02), 0.05 * 10 ** (0.4 * faintness)) * normal[6:]
+    truth = {"redshift": redshift, "log_mass": log_mass, "log_ssfr": log_ssfr}
+    return Table(dict(zip("gri", magnitudes, strict=True)) | truth, copy=False)
+
+
+def flux_limited(area: float, r_limit: float, max_redshift: float, rng: np.random.Generator, **options: float) -> Table:
+    """The galaxies brighter than `r_limit` in `area` square degrees, in order of redshift."""
+    z, log_mass = np.meshgrid(np.arange(0.003, max_redshift, 0.002), np.arange(6.325, 12, 0.05), indexing="ij")
+    volume = area * np.radians(1) ** 2 / 3 * (comoving_distance(z + 0.001) ** 3 - comoving_distance(z - 0.001) ** 3)
+    expected = 0.05 * volume * (4.9e-3 * schechter(log_mass, -0.7) + 1.3e-3 * schechter(log_mass, -1.45))
+    # Drawing is spared for masses too low to be seen even with the bluest colours.
+    lowest = 0.4 * (distance_modulus(z) + 4.65 - r_limit)
+    cells = np.repeat(np.arange(z.size), rng.poisson(expected * (log_mass > lowest - 0.6 + 0.3 * z)).ravel())
+    redshift = z.ravel()[cells] + rng.uniform(-0.001, 0.001, len(cells))
+    log_mass = log_mass.ravel()[cells] + rng.uniform(-0.025, 0.025, len(cells))
+    quenched = rng.random(len(cells)) < field_fraction(log_mass) * np.exp(-np.maximum(redshift - 0.1, 0))
+    parts = np.array_split(np.arange(len(cells)), 1 + len(cells) // 100_000)
+    drawn = (make_galaxies(log_mass[rows], quenched[rows], redshift[rows], rng, **options) for rows in parts)
+    seen = [part[part["r"] < r_limit] for part in drawn]
+    return Table({name: np.concatenate([part[name] for part in seen]) for name in seen[0].colnames}, copy=False)
+
+
+def training_set(n: int, rng: np.random.Generator) -> Table:
+    """An SDSS-like spectroscopic catalogue, of which about `n` rows survive the cuts. Giants dominate it."""
+    table = flux_limited(n / 33, SPECTROSCOPIC_LIMIT, 0.11, rng)
+    table = table[rng.permutation(len(table))]
+    table["clean"], table["reliable"] = rng.random((2, len(table))) > [[0.02], [0.01]]
+    table["log_ssfr"][rng.random(len(table)) < 0.005] = np.nan
+    return table

@@ -1,0 +1,189 @@
+"""A simulated Stripe 82: a clustered field with stars and holes, and groups whose quenched fraction is known."""
+
+from typing import NamedTuple
+
+import numpy as np
+from astropy.table import Table, vstack
+from scipy.spatial import KDTree
+from scipy.special import expit
+
+from analysis_lib.cosmology import comoving_distance, kpc_per_arcsec
+from analysis_lib.mocks.galaxies import (
+    SPECTROSCOPIC_LIMIT,
+    draw_from,
+    field_fraction,
+    flux_limited,
+    make_galaxies,
+    schechter,
+)
+
+CURVES = {  # the satellites' quenched fraction at log M = 7, 8, 9, 10, 11 and 12
+    "upturn": (0.8, 0.6, 0.3, 0.5, 0.85, 0.95),
+    "flat": (0.4, 0.4, 0.4, 0.4, 0.4, 0.4),
+    "falling": (0.1, 0.15, 0.3, 0.5, 0.85, 0.95),
+}
+LOG_MASS = np.arange(6.5, 11.8, 0.005)
+SATELLITE_MASSES = schechter(LOG_MASS, -1.3)
+COLUMNS = ["ra", "dec", "g", "r", "i", "star"]
+
+
+def true_fraction(curve: str, mass_edges: np.ndarray) -> np.ndarray:
+    """The quenched fraction that satellites are drawn with, averaged over each bin of log mass."""
+    quenched = SATELLITE_MASSES * np.interp(LOG_MASS, range(7, 13), CURVES[curve])
+    sums = [np.histogram(LOG_MASS + 1e-6, mass_edges, weights=weights)[0] for weights in (quenched, SATELLITE_MASSES)]
+    return np.where(sums[1] > 0, sums[0] / np.maximum(sums[1], 1e-30), np.nan)
+
+
+class Stripe(NamedTuple):
+    """An equatorial strip that crosses RA = 0, with round `holes` (RA, Dec, radius). In degrees; RA may be negative."""
+
+    length: float
+    width: float
+    holes: np.ndarray
+
+    def draw(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        return (rng.random((n, 2)) - [5 / 11, 0.5]) * [self.length, self.width]
+
+    def wrap(self, points: np.ndarray) -> np.ndarray:
+        """Bring back at one edge what left at the other, so that the density stays even."""
+        size = np.array([self.length, self.width])
+        return (points + size * [5 / 11, 0.5]) % size - size * [5 / 11, 0.5]
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        inside = np.all(np.abs(self.wrap(points) - points) < 1e-9, axis=1)
+        tree = KDTree(points, balanced_tree=False, compact_nodes=False, leafsize=256)
+        for rows in tree.query_ball_point(self.holes[:, :2], self.holes[:, 2]):
+            inside[rows] = False
+        return inside
+
+
+class Field(NamedTuple):
+    """The sky without the hosts, down to r = `depth`."""
+
+    photometry: Table
+    stripe: Stripe
+    depth: float
+
+
+class Groups(NamedTuple):
+    """A field with hosts. `members` is the truth: each galaxy's `kind`, `host`, `distance` (kpc), mass and sSFR."""
+
+    photometry: Table
+    hosts: Table
+    members: Table
+
+
+def _offsets(kpc: np.ndarray, redshift: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    angle = rng.uniform(0, 2 * np.pi, len(kpc))
+    return np.column_stack([np.cos(angle), np.sin(angle)]) * (kpc / kpc_per_arcsec(redshift) / 3600)[:, None]
+
+
+def _cluster(galaxies: Table, stripe: Stripe, rng: np.random.Generator) -> np.ndarray:
+    """Positions: in haloes, in the superclusters that hold the haloes, or anywhere. Quenched galaxies cluster most."""
+    redshift, grid = np.asarray(galaxies["redshift"]), np.linspace(0, 1.3, 1000)
+    volume = stripe.length * stripe.width * np.radians(1) ** 2 / 3 * comoving_distance(grid) ** 3
+    n_haloes = int(5e-4 * volume[-1])  # in order of redshift, 15 to a supercluster
+    superclusters = stripe.draw(n_haloes // 15 + 1, rng).repeat(15, axis=0)[:n_haloes]
+    halo_redshift = np.interp(np.linspace(0, volume[-1], n_haloes), volume, grid).clip(0.01)
+    haloes = superclusters + _offsets(rng.rayleigh(4000, n_haloes), halo_redshift, rng)
+    richness = 1 / rng.uniform(0.02, 1, n_haloes)
+    share = np.interp(redshift, grid, volume / volume[-1]) + rng.normal(0, 10 / n_haloes, len(redshift))
+    halo = np.searchsorted(np.cumsum(richness) / richness.sum(), np.abs(share)).clip(max=n_haloes - 1)
+    luck = rng.random(len(redshift)) / np.where(galaxies["log_ssfr"] < -11, 0.5, 0.22)
+    scale = np.where(luck < 1, 130 * np.cbrt(richness[halo]), 1500)
+    points = stripe.wrap(haloes[halo] + _offsets(scale * rng.gamma(2, 0.7, len(halo)), redshift, rng))
+    return np.where(luck[:, None] < 1.7, points, stripe.draw(len(halo), rng))
+
+
+def _stars(n: int, depth: float, rng: np.random.Generator) -> Table:
+    """Stars mistaken for galaxies. Most of those brighter than r = 18 are known to be stars."""
+    r, g_r = depth - rng.exponential(2.2, n), np.where(rng.random(n) < 0.5, 0.5, 1.35) + rng.normal(0, 0.14, n)
+    r_i = 0.42 * g_r + np.where(g_r > 1.2, rng.exponential(0.3, n), 0) + rng.normal(0, 0.03, n)
+    return Table({"g": r + g_r, "r": r, "i": r - r_i, "star": (r < 18) & (rng.random(n) < 0.95)})
+
+
+def _observe(galaxies: Table, points: np.ndarray, stripe: Stripe, depth: float) -> np.ndarray:
+    """Give `galaxies` these positions, and say which of them the survey detects."""
+    galaxies["ra"], galaxies["dec"] = points[:, 0] % 360, points[:, 1]
+    return stripe.contains(points) & (galaxies["r"] < depth)
+
+
+def simulate_field(
+    rng: np.random.Generator, *, length: float = 110.0, width: float = 2.5, depth: float = 21.7
+) -> Field:
+    """Galaxies out to redshift 1.2 and stars, in a stripe of `length` by `width` degrees, down to r = `depth`."""
+    stripe = Stripe(length, width, np.empty((0, 3)))
+    n_holes = int(0.8 * length * width)
+    radii = np.minimum(0.03 * (1 + rng.pareto(1.6, n_holes)), 0.5)
+    stripe = stripe._replace(holes=np.column_stack([stripe.draw(n_holes, rng), radii]))
+    galaxies = flux_limited(length * width, depth, 1.2, rng, depth=depth)
+    galaxies["star"] = False
+    stars = _stars(int(150 * length * width * np.exp((depth - 21.7) / 2.2)), depth, rng)
+    points = np.concatenate([_cluster(galaxies, stripe, rng), stripe.draw(len(stars), rng)])
+    sources = Table({name: np.append(galaxies[name], stars[name].astype(galaxies[name].dtype)) for name in COLUMNS[2:]})
+    sources["g"][rng.random(len(sources)) < 5e-4] = np.nan
+    seen = _observe(sources, points, stripe, depth)
+    return Field(sources[COLUMNS][seen], stripe, depth)
+
+
+def draw_hosts(n: int, rng: np.random.Generator) -> Table:
+    """The `redshift` and `log_halo_mass` (Msun/h) of `n` groups, spread evenly through the volume."""
+    redshift, log_mass = np.linspace(0.02, 0.1, 200), np.linspace(13, 14, 200)
+    return Table(
+        [draw_from(redshift, redshift**1.8, n, rng), draw_from(log_mass, 10 ** (-1.2 * log_mass), n, rng)],
+        names=["redshift", "log_halo_mass"],
+    )
+
+
+def draw_members(
+    hosts: Table, curve: str, rng: np.random.Generator, *, lightest: float = 6.5, **options: float
+) -> Table:
+    """Each host's central, its satellites, and the interlopers that cluster around it without belonging to it."""
+    halo, masses = 10 ** (np.asarray(hosts["log_halo_mass"]) - 13.3), SATELLITE_MASSES * (lightest <= LOG_MASS)
+    richness = 11 * halo * masses.sum() / SATELLITE_MASSES[LOG_MASS > 9].sum()
+    numbers = [np.ones(len(hosts), int), rng.poisson(richness), rng.poisson(2.2 * richness)]
+    host = np.concatenate([np.repeat(np.arange(len(hosts)), n) for n in numbers])
+    kind, n = np.repeat([0, 1, 2], [n.sum() for n in numbers]), len(host)
+    log_mass = draw_from(LOG_MASS, masses, n, rng)
+    log_mass[: len(hosts)] = rng.normal(11.15 + 0.35 * np.log10(halo), 0.15)
+    chances = [expit(3 * (log_mass - 10.5)), np.interp(log_mass, range(7, 13), CURVES[curve]), field_fraction(log_mass)]
+    x = np.linspace(0, 1, 500)  # in units of R200: an NFW profile of concentration 4, seen in projection
+    satellite = 620 * np.cbrt(halo[host]) * draw_from(x, x / (1 + 4 * x) ** 2, n, rng) * np.sqrt(1 - rng.random(n) ** 2)
+    interloper = 500 * np.sqrt((1 + 15 * rng.random(n)) ** (1 / 0.6) - 1)  # falls as R^-0.8, out to 5 Mpc
+    central = rng.exponential(60, n) * (rng.random(n) < 0.6)  # a group's catalogued centre often misses it
+    members = make_galaxies(
+        log_mass, rng.random(n) < np.choose(kind, chances), np.asarray(hosts["redshift"])[host], rng, **options
+    )
+    members["kind"], members["host"] = np.array(["central", "satellite", "interloper"])[kind], host
+    members["distance"] = np.choose(kind, [central, satellite, interloper])
+    return members
+
+
+def add_groups(field: Field, rng: np.random.Generator, *, n_hosts: int = 110, curve: str = "upturn") -> Groups:
+    """Put `n_hosts` groups at random in `field`, with satellites quenched according to `curve`."""
+    hosts, centres = draw_hosts(n_hosts, rng), field.stripe.draw(2 * n_hosts + 20, rng)
+    centres = centres[field.stripe.contains(centres)][:n_hosts]
+    hosts["ra"], hosts["dec"] = centres[:, 0] % 360, centres[:, 1]
+    members = draw_members(hosts, curve, rng, depth=field.depth)
+    members["star"] = False
+    points = centres[members["host"]] + _offsets(members["distance"], members["redshift"], rng)
+    seen = _observe(members, points, field.stripe, field.depth)
+    return Groups(vstack([field.photometry, members[COLUMNS][seen]]), hosts, members)
+
+
+def group_catalogue(hosts: Table, rng: np.random.Generator) -> Table:
+    """`hosts` among the other entries of a group catalogue: the lighter, the more distant and those off the stripe."""
+    others = hosts[rng.integers(len(hosts), size=6 * len(hosts))]
+    reason = rng.choice(3, len(others), p=[0.5, 0.3, 0.2])
+    others["ra"] = (others["ra"] + rng.normal(0, 1, len(others))) % 360
+    others["log_halo_mass"][reason == 0] -= 1.01
+    others["redshift"][reason == 1] += 0.081
+    others["dec"][reason == 2] = rng.uniform(1.5, 3, np.sum(reason == 2)) * rng.choice([-1, 1], np.sum(reason == 2))
+    return vstack([hosts, others])
+
+
+def spectroscopic_members(n_hosts: int, curve: str, rng: np.random.Generator) -> Table:
+    """The satellites bright enough for an SDSS spectrum, in `n_hosts` other groups."""
+    members = draw_members(draw_hosts(n_hosts, rng), curve, rng, lightest=8.5)
+    seen = (members["kind"] == "satellite") & (members["r"] < SPECTROSCOPIC_LIMIT)
+    return members["redshift", "log_mass", "log_ssfr"][seen]

@@ -1,0 +1,53 @@
+"""The quenched fraction of satellites, from photometry alone (Paper II)."""
+
+from analysis_lib.quenching.apertures import angular_edges, annulus_areas
+from analysis_lib.quenching.background import Background
+from analysis_lib.quenching.centrals import find_centrals
+from analysis_lib.quenching.classifier import Classifier, cross_validate, feature_matrix, is_quenched, train_classifier
+from analysis_lib.quenching.counts import count_in_annuli
+from analysis_lib.quenching.footprint import Footprint
+from analysis_lib.quenching.fraction import (
+    MASS_EDGES,
+    RADII,
+    Stack,
+    mass_function,
+    quenched_fraction,
+    spectroscopic_fraction,
+)
+from analysis_lib.quenching.labels import Labeller, colours_of, train_balanced
+from analysis_lib.quenching.masses import MagnitudeMass
+from analysis_lib.quenching.paper import away_from_edges, paper_stack
+from analysis_lib.quenching.population import Noise, Population
+from analysis_lib.quenching.samples import catalogue_depth, select_hosts, select_photometry, select_training
+
+__all__ = [
+    "MASS_EDGES",
+    "RADII",
+    "Background",
+    "Classifier",
+    "Footprint",
+    "Labeller",
+    "MagnitudeMass",
+    "Noise",
+    "Population",
+    "Stack",
+    "angular_edges",
+    "annulus_areas",
+    "away_from_edges",
+    "catalogue_depth",
+    "colours_of",
+    "count_in_annuli",
+    "cross_validate",
+    "feature_matrix",
+    "find_centrals",
+    "is_quenched",
+    "mass_function",
+    "paper_stack",
+    "quenched_fraction",
+    "select_hosts",
+    "select_photometry",
+    "select_training",
+    "spectroscopic_fraction",
+    "train_balanced",
+    "train_classifier",
+]
