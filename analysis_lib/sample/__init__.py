@@ -1,6 +1,6 @@
 """Choosing dwarfs, and weighting them so that a magnitude-limited survey stands for a volume of space."""
 
-from analysis_lib.sample.cuts import apply_cuts, catalog_cuts, correct_masses, z_max_cuts
+from analysis_lib.sample.cuts import apply_cuts, catalog_cuts, correct_masses, magnitude_limits, z_max_cuts
 from analysis_lib.sample.environment import nearest_neighbour
 from analysis_lib.sample.mass_functions import PANTER_2007, WRIGHT_2017, binned_schechter, mass_function, schechter
 from analysis_lib.sample.photometry import Spectrum, filter_curve, synthetic_magnitude
@@ -18,6 +18,7 @@ __all__ = [
     "correct_masses",
     "filter_curve",
     "fit_templates",
+    "magnitude_limits",
     "magnitude_tracks",
     "mass_function",
     "maximum_redshift",

@@ -27,6 +27,16 @@ def correct_masses(catalog: Table, *, offset: float = SDSS_OFFSET) -> Table:
     return table
 
 
+def magnitude_limits(catalog: Table) -> np.ndarray:
+    """An estimate of each row's r limit, for a catalogue that gives none: where 99% of its `survey` is brighter."""
+    r = np.asarray(catalog["r"], dtype=float)
+    surveys = np.asarray(catalog["survey"], dtype=str) if "survey" in catalog.colnames else np.zeros(len(r))
+    limits = np.full(len(r), np.nan)
+    for survey in np.unique(surveys[np.isfinite(r)]):
+        limits[surveys == survey] = np.ceil(100 * np.nanpercentile(r[surveys == survey], 99)) / 100
+    return limits
+
+
 def _flagged(catalog: Table, name: str) -> np.ndarray:
     values, rows = np.unique(np.asarray(catalog[name]), return_inverse=True)
     words = np.strings.lower(np.strings.strip(values.astype(str))).tolist()

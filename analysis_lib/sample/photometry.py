@@ -14,12 +14,16 @@ MIN_COVERAGE = 0.9  # share of a filter's response that must fall on good pixels
 
 
 class Spectrum(NamedTuple):
-    """Observed `wavelength` (Angstrom, increasing), `flux` (erg/s/cm^2/Angstrom, NaN where bad) and position (deg)."""
+    """Observed `wavelength` (Angstrom, increasing) and `flux` (erg/s/cm^2/Angstrom, NaN where bad).
+
+    The position (degrees) and the survey's redshift are NaN if they are not known.
+    """
 
     wavelength: np.ndarray
     flux: np.ndarray
     ra: float = np.nan
     dec: float = np.nan
+    redshift: float = np.nan
 
 
 @cache
