@@ -9,6 +9,9 @@ execute:
   execute_notebooks: "off"  # analysis_lib.runner.pages runs the chapters, through papermill
   stderr_output: remove
 
+latex:
+  use_jupyterbook_latex: false
+
 parse:
   myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath, smartquotes]
 

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
+
 
 class Comparison(NamedTuple):
     """The same work done by us and by a peer. Seconds are per unit of work, so that their ratio is the speed-up."""

@@ -4,6 +4,8 @@ import csv
 import os
 from pathlib import Path
 
+from analysis_lib.io.results import cache_folder
+
 REGISTRY = Path(__file__).with_name("examples.tsv")
 PATIENCE = (4, 30)  # seconds to wait for a connection, and then for each reply
 
@@ -20,9 +22,7 @@ def example_files(*groups: str) -> list[dict[str, str]]:
 
 def example_folder() -> Path:
     """Where the example data are kept: `DWARFBOOK_DATA`, or else the user's cache."""
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("DWARFBOOK_DATA") or user_cache_path("dwarfbook") / "data").expanduser().resolve()
+    return Path(os.environ.get("DWARFBOOK_DATA") or cache_folder() / "data").expanduser().resolve()
 
 
 def fetch_examples(*groups: str, progress: bool = False) -> Path:

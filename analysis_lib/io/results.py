@@ -10,9 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from astropy.table import Table
+from platformdirs import user_cache_path
 
 FORMAT_VERSION = 1
 PACKAGES = "dwarfbook numpy scipy astropy photutils numba emcee keras jax speclite kcorrect".split()  # noqa: SIM905
+
+
+def cache_folder() -> Path:
+    """Where intermediate files are kept: `DWARFBOOK_CACHE`, or else the user's cache. It is safe to delete."""
+    return Path(os.environ.get("DWARFBOOK_CACHE") or user_cache_path("dwarfbook")).expanduser()
 
 
 @cache

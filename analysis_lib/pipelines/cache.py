@@ -3,7 +3,6 @@
 import functools
 import hashlib
 import inspect
-import os
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,20 +11,14 @@ from typing import Any, ParamSpec, TypeVar
 
 import joblib
 from filelock import FileLock
-from platformdirs import user_cache_path
 
-from analysis_lib.io.results import file_hash, replacing, versions
+from analysis_lib.io.results import cache_folder, file_hash, replacing, versions
 
 LIBRARY = Path(__file__).parents[1]
 MAX_BYTES = 5 * 2**30
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-
-def cache_folder() -> Path:
-    """Where intermediate files are kept: `DWARFBOOK_CACHE`, or else the user's cache. It is safe to delete."""
-    return Path(os.environ.get("DWARFBOOK_CACHE") or user_cache_path("dwarfbook")).expanduser()
 
 
 @functools.cache

@@ -31,9 +31,10 @@ def _convert(value: Any, annotation: str) -> Any:
     kind, _, inner = annotation.removesuffix("]").partition("[")
     if kind == "Optional":
         return None if str(value).lower() in ("", "none", "null") else _convert(value, inner)
-    if kind in ("list", "dict") and isinstance(value, str):
-        listed = kind == "dict" or value.lstrip().startswith("[")
-        value = yaml.load(value if listed else f"[{value.strip('()')}]", yaml.BaseLoader)
+    if kind == "list" and isinstance(value, str):
+        value = yaml.load(f"[{value.strip(' ()[]')}]", yaml.BaseLoader)
+    if kind == "dict" and isinstance(value, str):
+        value = yaml.load(value if "{" in value else "{" + value.replace("=", ": ") + "}", yaml.BaseLoader)
     if kind == "list":
         return [_convert(item, inner) for item in (value if isinstance(value, list | tuple) else [value])]
     if kind == "dict" and isinstance(value, dict):
@@ -103,6 +104,7 @@ def declared(source: str) -> dict[str, Parameter]:
 
 
 def _is_literal(node: ast.expr) -> bool:
+    """A reader who edits the cell may write `Path("mine.csv")` or `10**8`."""
     return not any(isinstance(part, ast.Name | ast.BinOp) for part in ast.walk(node))
 
 

@@ -1,0 +1,70 @@
+"""Every chapter has the same form, which the runner, the site and teachers rely on."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import papermill
+import pytest
+
+from analysis_lib.io.examples import example_files
+from analysis_lib.runner.book import Book, has_tag
+
+BOOK = Book(Path(__file__).parents[2])
+
+
+@pytest.fixture(params=BOOK.chapters)
+def chapter(request):
+    return request.param
+
+
+@pytest.fixture
+def cells(chapter):
+    return nbformat.read(BOOK.chapters[chapter], 4).cells
+
+
+def test_every_notebook_is_in_the_table_of_contents():
+    notebooks = set(BOOK.root.glob("book/*/*.ipynb"))
+    assert notebooks == set(BOOK.chapters.values())
+
+
+def test_a_name_means_one_thing_throughout_the_book():
+    first = {}
+    for chapter in BOOK.chapters:
+        for name, parameter in BOOK.parameters(chapter).items():
+            assert first.setdefault(name, parameter) == parameter, chapter
+
+
+def test_parameters_are_documented_valid_and_visible_to_papermill(chapter, cells):
+    parameters = BOOK.parameters(chapter)
+    assert sum(has_tag(cell, "parameters") for cell in cells) == 1
+    assert {"seed", "quick", "out"} <= parameters.keys()
+    assert papermill.inspect_notebook(BOOK.chapters[chapter]).keys() == parameters.keys()
+    for parameter in parameters.values():
+        assert parameter.meaning
+        assert parameter.check(parameter.default) == parameter.default
+
+
+def test_no_outputs_are_stored(cells):
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+
+
+def test_figures_are_folded_and_have_captions_and_alt_text(cells):
+    figures = [cell for cell in cells if cell.cell_type == "code" and re.search(r"\bfigure\(", cell.source)]
+    assert figures
+    for cell in figures:
+        if not has_tag(cell, "solution"):
+            assert has_tag(cell, "hide-input")
+            assert cell.metadata.mystnb.figure.caption and cell.metadata.mystnb.image.alt
+
+
+def test_exercises_are_graded_and_have_executed_solutions(cells):
+    levels = [re.search(r":class: (\w+)", cell.source)[1] for cell in cells if "{exercise}" in cell.source]
+    assert {"easy", "medium", "hard"} == set(levels)
+    assert sum(cell.cell_type == "code" and has_tag(cell, "solution") for cell in cells) == len(levels)
+
+
+def test_only_example_data_that_the_book_uses_are_registered():
+    code = "\n".join(cell.source for path in BOOK.chapters.values() for cell in nbformat.read(path, 4).cells)
+    groups = re.findall(r'"([^"]+)"', "".join(re.findall(r"example_data\((.*?)\)", code, re.DOTALL)))
+    assert example_files(*groups) == example_files()

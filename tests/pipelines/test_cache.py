@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from analysis_lib.pipelines import cache
+from analysis_lib.pipelines.parallel import parallel_map
+
+
+@pytest.fixture
+def counted(tmp_path, monkeypatch):
+    """A stage that returns how many times it has really run."""
+    monkeypatch.setenv("DWARFBOOK_CACHE", str(tmp_path / "cache"))
+    calls = []
+
+    @cache.stage
+    def counted(value, option=1):
+        calls.append(value)
+        return len(calls)
+
+    return counted
+
+
+def test_only_equal_arguments_share_a_result(counted):
+    assert [counted(1), counted(1.0, option=1), counted(1, option=2), counted(np.arange(3))] == [1, 1, 2, 3]
+    assert [counted(np.arange(3)), counted(np.arange(1, 4))] == [3, 4]
+
+
+def test_a_changed_file_is_not_served_stale(counted, tmp_path):
+    (folder := tmp_path / "cutouts").mkdir()
+    (folder / "a").write_text("1")
+    assert [counted(folder), counted([folder / "a"]), counted(folder)] == [1, 2, 1]
+    (folder / "a").write_text("2")
+    assert [counted(folder), counted([folder / "a"])] == [3, 4]
+
+
+def test_changed_code_is_not_served_stale(counted, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "LIBRARY", tmp_path)
+    monkeypatch.setattr(cache, "code_hash", cache.code_hash.__wrapped__)
+    assert counted(1) == 1
+    (tmp_path / "science.py").write_text("x = 1")
+    assert [counted(1), counted(1)] == [2, 2]
+
+
+def test_a_full_cache_drops_old_results(counted, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 0)
+    assert [counted(1), counted(2), counted(1)] == [1, 2, 3]
+
+
+def test_parallel_results_keep_their_order():
+    assert list(parallel_map(abs, range(0, -50, -1))) == list(range(50))
