@@ -2,30 +2,36 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from astropy.table import Table
 
 from analysis_lib.io.files import reading
-from analysis_lib.io.names import ALIASES, simplify
+from analysis_lib.io.names import simplify
 from analysis_lib.io.quantities import Finder, Found
 from analysis_lib.io.tables import read_table
 
 OUR_COLUMNS = "ra dec redshift g r i log_mass log_ssfr log_halo_mass axis_ratio axis_ratio_error weight"
-_INGREDIENTS = ("cz", "ellipticity", "log_sfr", "g_r", "r_i", "g_i")
+_MEASURED = re.compile(r"axis_ratio_(error_)?[\d.p]+(re|kpc)|r_eff")  # in galaxies.ecsv
 
 
-def read_catalog(path: str | Path, *, require: Iterable[str] = (), columns: Mapping[str, str] | None = None) -> Table:
+def read_catalog(
+    path: str | Path,
+    *,
+    require: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+) -> Table:
     """Read a FITS, CSV, TSV, ECSV, VOTable, Parquet or journal table.
 
     Parameters
     ----------
     path : path
         The file, which may be compressed.
-    require : names
-        Columns that must be found. `name` and `file` are looked for only when they are required.
+    require, optional : names
+        Columns that must be found, and further ones to look for, such as `name`, `file` or `r_petro`.
     columns : dict, optional
         Our name to the file's, such as ``{"r": "rmag_2", "g": "MAG[1]"}``, in place of the usual names.
 
@@ -38,7 +44,17 @@ def read_catalog(path: str | Path, *, require: Iterable[str] = (), columns: Mapp
         ``meta["missing"]`` counts its missing values, and ``meta["unused"]`` says why a likely column was left.
     """
     with reading(path) as file:
-        return _add_our_columns(read_table(file), [require] if isinstance(require, str) else list(require), columns)
+        table = add_our_columns(read_table(file), [*require, *optional], columns)
+        recipes, missing, unused = (table.meta[key] for key in ("columns", "missing", "unused"))
+        for quantity in require:
+            if quantity not in recipes:
+                listed = ", ".join(table.colnames[:20]) + ", ..." * (len(table.colnames) > 20)
+                raise _advise(quantity, unused.get(quantity, f"there is no {quantity} among its columns ({listed})"))
+            if missing[quantity] == len(table):
+                raise _advise(quantity, f"{recipes[quantity]} is NaN or missing in every row")
+        if recipes and min(missing.values()) == len(table):
+            raise ValueError(f"every value of {', '.join(recipes)} is NaN or missing; check the file")
+        return table
 
 
 def describe_columns(catalog: Table) -> Table:
@@ -48,35 +64,22 @@ def describe_columns(catalog: Table) -> Table:
     return Table(rows=rows or None, names=["column", "from the file's", "missing"], dtype=[str, str, int])
 
 
-def _add_our_columns(table: Table, require: list[str], columns: Mapping[str, str] | None) -> Table:
+def add_our_columns(table: Table, more: Sequence[str] = (), columns: Mapping[str, str] | None = None) -> Table:
+    """Add our columns, and `more`, to `table`. Another column that has one of their names becomes NAME_in_file."""
     chosen = {ours: _spelling(table, str(theirs)) for ours, theirs in (columns or {}).items()}
     finder = Finder(table, chosen)
-    measured = [name for name in table.colnames if re.fullmatch(r"axis_ratio_(error_)?[\d.p]+(re|kpc)|r_eff", name)]
-    found, unused = {}, {}
-    for quantity in dict.fromkeys([*OUR_COLUMNS.split(), *measured, *chosen, *require]):
-        advice = f"mend it, or name the right column as columns={{'{quantity}': ...}}"
-        if quantity in _INGREDIENTS and quantity not in require:
-            continue
+    found: dict[str, Found] = {}
+    unused = {}
+    measured = [name for name in table.colnames if _MEASURED.fullmatch(name)]
+    for quantity in dict.fromkeys([*OUR_COLUMNS.split(), *measured, *chosen, *more]):
         try:
-            result = _find(finder, quantity, as_number=quantity in measured)
+            if result := Found(finder.numbers(quantity), quantity) if quantity in measured else finder.find(quantity):
+                found[quantity] = result
         except ValueError as error:
-            meant = (len(quantity) > 1 and quantity in finder.simple.values()) or quantity in ("weight", *measured)
-            if quantity in require or quantity in chosen or meant or (len(quantity) > 1 and quantity in table.colnames):
-                raise ValueError(f"{error}; {advice}") from None
+            # A column called r may be a radius, but one called log_mass can only be a faulty log_mass.
+            if quantity in chosen or (len(quantity) > 1 and simplify(quantity) in finder.simple.values()):
+                raise _advise(quantity, str(error)) from None
             unused[quantity] = str(error)
-            continue
-        if result is not None:
-            found[quantity] = result
-        if quantity in require and result is None:
-            listed = ", ".join(table.colnames[:20]) + ", ..." * (len(table.colnames) > 20)
-            raise ValueError(
-                f"no {quantity} among its columns ({listed}); add it, or name it as columns={{'{quantity}': ...}}"
-            )
-        if quantity in require and result is not None and _missing(result.values) == len(table):
-            raise ValueError(f"{quantity} (from {result.recipe}) is missing in every row; {advice}")
-    missing = {quantity: _missing(result.values) for quantity, result in found.items()}
-    if found and min(missing.values()) == len(table) and not measured:
-        raise ValueError(f"every value of {', '.join(found)} is NaN or missing; check the file")
     for quantity in [*found, *unused]:
         if quantity in table.colnames and (quantity in unused or found[quantity].recipe != quantity):
             table.rename_column(quantity, f"{quantity}_in_file")
@@ -85,19 +88,14 @@ def _add_our_columns(table: Table, require: list[str], columns: Mapping[str, str
             table.replace_column(quantity, values, copy=False)
         else:
             table.add_column(values, name=quantity, copy=False)
-    table.meta.update(columns={name: result.recipe for name, result in found.items()}, missing=missing, unused=unused)
+    table.meta["columns"] = {quantity: recipe for quantity, (_, recipe) in found.items()}
+    table.meta["missing"] = {quantity: _count_missing(values) for quantity, (values, _) in found.items()}
+    table.meta["unused"] = unused
     return table
 
 
-def _find(finder: Finder, quantity: str, *, as_number: bool) -> Found | None:
-    """Names, and text that is none of our quantities, stay text."""
-    if as_number or quantity in ("g", "r", "i") or (quantity in ALIASES and quantity not in ("name", "file")):
-        return finder.find(quantity)
-    name = finder.column(quantity)
-    if name in finder.table.colnames and (quantity in ALIASES or finder.table[name].dtype.kind not in "f"):
-        column = finder.table[name]
-        return Found(np.ma.filled(column.data.astype(str), "") if quantity in ALIASES else column.data, name)
-    return finder.find(quantity)
+def _advise(quantity: str, fault: str) -> ValueError:
+    return ValueError(f"{fault}; mend the file, or name the right column as columns={{'{quantity}': ...}}")
 
 
 def _spelling(table: Table, name: str) -> str:
@@ -114,6 +112,6 @@ def _spelling(table: Table, name: str) -> str:
     raise ValueError(f"it has no column {name!r}, but has {', '.join(close)}; columns maps our name to the file's")
 
 
-def _missing(values: np.ndarray) -> int:
+def _count_missing(values: np.ndarray) -> int:
     kind = values.dtype.kind
     return int(np.sum(np.isnan(values) if kind == "f" else values == "" if kind == "U" else np.ma.getmaskarray(values)))

@@ -1,20 +1,18 @@
 """Read a survey's image file, with its noise, mask and PSF, as a `Cutout`."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from astropy.io import fits
 
 from analysis_lib.cutout import MAX_SIDE, Cutout
 from analysis_lib.io import pixels
-from analysis_lib.io.files import reading
-from analysis_lib.io.planes import KINDS, LEGACY_PIXEL_SCALE, NOISE_KINDS, Plane, band_of, choose, kind_of, list_planes
+from analysis_lib.io.filenames import parse_name
+from analysis_lib.io.files import open_fits, reading
+from analysis_lib.io.planes import LEGACY_PIXEL_SCALE, NOISE_KINDS, Plane, band_of, choose, list_planes
 
-FITS_SUFFIX = re.compile(r"\.(fits?|fts)(\.(gz|bz2|fz))?$|\.fz$", re.IGNORECASE)
-_KIND_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(KINDS.values())})(?![a-z])", re.IGNORECASE)
+BAND_ORDER = "irzgyu"  # redder light follows the old stars, and i usually has the best seeing
 
 Source = str | Path | np.ndarray | None
 Window = tuple[slice, slice]
@@ -44,7 +42,8 @@ def read_cutout(
     psf, variance, mask : path or array, optional
         A `variance` file may hold variance, inverse variance or sigma. A mask is non-zero where pixels are bad.
     band : str, optional
-        Which band to take from a file that has several. A file of another band is refused.
+        Which band to take from a file that has several; "best" is the first that it has of i, r, z, g, y and u.
+        A file of another band is refused.
     pixel_scale, zero_point : float, optional
         Arcsec per pixel, and the magnitude of a pixel value of 1. Needed when the file does not give them.
     centre : (x, y), optional
@@ -62,6 +61,8 @@ def read_cutout(
         images = [p for p in planes if (p.kind == "image" if hdu is None else p.number == hdu)]
         if not images:
             raise ValueError(f"no image among its HDUs { ({p.number: p.kind for p in planes}) }; choose one with hdu")
+        if band == "best":
+            band = next((b for b in BAND_ORDER if b in [p.band for p in images]), None)
         plane = choose(images, None if band is None else band_of(band) or str(band))
         band = plane.band or band_of(band)
         scale = plane.pixel_scale() if pixel_scale is None else pixel_scale
@@ -85,7 +86,7 @@ def read_cutout(
         image -= pixels.unsubtracted_sky(image, bad) if sky is None else sky
         with _companion(variance, planes, plane, NOISE_KINDS, band) as found:
             if isinstance(found, Plane):
-                kind = found.kind if found.kind in NOISE_KINDS else split_name(Path(str(variance)))[1]
+                kind = found.kind if found.kind in NOISE_KINDS else parse_name(str(variance)).kind
                 noise = found.pixels(window)
                 found = pixels.as_variance(noise, kind if kind in NOISE_KINDS else None, np.where(bad, np.nan, image))
             elif np.ndim(found):
@@ -96,23 +97,13 @@ def read_cutout(
         if zero_point is None and plane.from_legacy_surveys() and abs(scale / LEGACY_PIXEL_SCALE - 1) > 1e-3:
             area = (scale / LEGACY_PIXEL_SCALE) ** 2  # the viewer resamples, but keeps the flux per native pixel
             image, noise_map = image * area, None if noise_map is None else noise_map * area**2
-        name = FITS_SUFFIX.sub("", Path(path).name)
+        name = parse_name(path).stem
         return Cutout(image, noise_map, kernel, pixel_scale=scale, zero_point=zero, mask=bad, centre=centre, name=name)
-
-
-def split_name(path: Path) -> tuple[str, str]:
-    """A file's name without the word that says what it holds, and that kind: G1_psf.fits gives (G1, psf)."""
-    stem = FITS_SUFFIX.sub("", path.name)
-    found = [m for m in _KIND_IN_NAME.finditer(stem) if m[0] != stem or kind_of(stem) == "psf"]
-    if not found:
-        return stem, "image"
-    start, end = found[-1].span()
-    return (stem[:start].rstrip("_-. ") + stem[end:]).strip("_-. "), kind_of(found[-1][0]) or "image"
 
 
 @contextmanager
 def _open(path: str | Path) -> Iterator[list[Plane]]:
-    with reading(path) as file, file.open("rb") as stream, fits.open(stream, decompress_in_memory=True) as hdus:
+    with reading(path) as file, open_fits(file) as hdus:
         yield list_planes(hdus)
 
 

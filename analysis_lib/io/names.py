@@ -5,7 +5,10 @@ import re
 ALIASES = {
     "name": "name iauname galaxy galname satname objname object objid sdssobjid cataid uberid nsaid objectid targetid "
     "id galid galaxyid specobjid agc",
-    "file": "file filename path image cutout",
+    "file": "file filename path filepath image imagefile imagepath cutout cutoutfile fitsfile",
+    "psf": "psf psffile psfpath",
+    "variance": "variance variancefile var ivar invvar sigmafile sigma",
+    "mask": "mask maskfile maskpath",
     "ra": "ra radeg raj2000 raicrs ra2000 rightascension alphaj2000 racen rabgg groupra ragroup plugra",
     "dec": "dec decdeg dedeg dej2000 decj2000 deicrs dec2000 de declination decl deltaj2000 deccen decbgg groupdec "
     "decgroup plugdec",
@@ -21,6 +24,11 @@ ALIASES = {
     "ellipticity": "ellipticity ell ellip galellipr galellip",
     "axis_ratio_error": "axisratioerror",
     "weight": "weight weights 1vmax invvmax vmaxweight",
+    "r_petro": "rpetro petromagr rpetromag petror",
+    "pixel_scale": "pixelscale pixscale",
+    "zero_point": "zeropoint zp magzero",
+    "plate": "plate plateid",
+    "fiber": "fiber fiberid",
     "g_r": "gr gminusr",
     "r_i": "ri rminusi",
     "g_i": "gi gminusi",
@@ -32,7 +40,8 @@ MAGNITUDE_ARRAYS = "dered modelmag mag cmodelmag petromag"  # ugriz
 NANOMAGGY_ARRAYS = "elpetroflux sersicflux nmgy"  # the NASA-Sloan Atlas's FNugriz
 
 MISSING = ["", "-", "--", "---", "–", "—", "...", "…", "?", "na", "n/a", "#n/a", "nan", "null", "none"]
-TEXT_NAMES = {"name", "iauname", "psf", "variance", "mask", *ALIASES["file"].split()}
+TEXT_QUANTITIES = ("name", "file", "psf", "variance", "mask")
+TEXT_NAMES = {"name", "iauname", "galaxy", "galname", "objname", *ALIASES["file"].split()}
 UNIT_IN_NAME = re.compile(r"(?i)(?<!log)(?<!lg)(?<!log10)\s*[(\[]([^)\]]*)[)\]]\s*$")
 
 _KNOWN = {*" ".join(ALIASES.values()).split(), *(m.format(b) for m in MAGNITUDES.split() for b in "gri"), *TEXT_NAMES}

@@ -14,6 +14,7 @@ from analysis_lib.io.names import (
     MAGNITUDES,
     MISSING,
     NANOMAGGY_ARRAYS,
+    TEXT_QUANTITIES,
     UNIT_IN_NAME,
     simplify,
 )
@@ -25,7 +26,7 @@ NO_STAR_FORMATION = -15.0  # the log sSFR given to a rate of exactly 0
 
 # Surveys mark a failed measurement with many numbers (-1, 0, -30, 99), all outside these ranges.
 RANGES = {"redshift": (-0.01, 15), "log_mass": (2, 13.5), "log_ssfr": (-20, -6), "log_halo_mass": (8, 16.5)}
-RANGES |= dict.fromkeys("gri", (3, 35)) | dict.fromkeys(("g_r", "r_i", "g_i"), (-5, 5))
+RANGES |= dict.fromkeys(("g", "r", "i", "r_petro"), (3, 35)) | dict.fromkeys(("g_r", "r_i", "g_i"), (-5, 5))
 _FALLBACKS = {"redshift": "cz", "axis_ratio": "ellipticity", "log_ssfr": "log_sfr"}
 
 
@@ -68,7 +69,7 @@ class Finder:
 
     def column(self, quantity: str) -> str | None:
         """The name of the file's column that holds this quantity."""
-        if quantity in self.columns or quantity in self.table.colnames:
+        if quantity in self.columns or (quantity in self.table.colnames and quantity not in TEXT_QUANTITIES[1:]):
             return self.columns.get(quantity, quantity)
         aliases = ALIASES.get(quantity, simplify(quantity)).split()
         if quantity == "axis_ratio_error" and (ratio := self.column("axis_ratio") or self.column("ellipticity")):
@@ -76,6 +77,8 @@ class Finder:
             aliases += [f"{stem}err", f"{stem}error", f"e{stem}", f"err{stem}", f"{stem[:-1]}err{stem[-1:]}"]
         for alias in aliases:
             names = self._called(alias)
+            if quantity in TEXT_QUANTITIES[1:]:  # a column of numbers called sigma or mask lists no files
+                names = [name for name in names if self.table[name].dtype.kind == "U"]
             if alias == "z":  # no galaxy's z magnitude is below 3, and no nearby galaxy's redshift is above it
                 names = [name for name in names if 0 <= _median(self.numbers(name)) < 3]
             if alias in ("logmh", "lgmh"):  # in HI catalogues this is the mass of hydrogen
@@ -109,7 +112,7 @@ class Finder:
         return [name for name in names if self.table[name].shape[1:] == ()]
 
     def _only(self, names: list[str], quantity: str) -> str:
-        for other in names[1:] if quantity not in ("name", "file") else ():
+        for other in names[1:] if quantity not in TEXT_QUANTITIES else ():
             if not _median(abs(self.numbers(other) - self.numbers(names[0]))) < 1e-3:
                 raise ValueError(f"{names[0]} and {other} could both be {quantity}, and they differ")
         return names[0]
@@ -123,6 +126,11 @@ class Finder:
         unit, simple = self._unit(name), simplify(name)
         if quantity in ("ra", "dec"):
             return self._angle(quantity, name, unit)
+        column = self.table.columns.get(name)
+        if quantity in TEXT_QUANTITIES:
+            return Found(np.ma.filled(self.table[name].data.astype(str), ""), name)
+        if quantity not in ALIASES and column is not None and column.dtype.kind != "f":  # a label or a flag
+            return Found(column.data, name)
         values = self.numbers(name)
         is_linear = {
             "log_mass": lambda: _median(values) > 1e3,

@@ -8,6 +8,8 @@ from astropy.io import fits
 from astropy.table import Column, Table
 from astropy.utils.data import get_readable_fileobj
 
+from analysis_lib.io.files import open_fits
+
 MAX_ROWS = 50_000_000
 MAX_BYTES = 8_000_000_000
 
@@ -68,7 +70,7 @@ def _read(file: Path) -> Table:
 
 
 def _read_fits(file: Path) -> Table:
-    with fits.open(file) as hdus:
+    with open_fits(file) as hdus:
         hdu = next(
             (hdu for hdu in hdus if isinstance(hdu, fits.BinTableHDU | fits.TableHDU) and not hdu.is_image), None
         )
