@@ -1,0 +1,170 @@
+"""Observe a model galaxy: blur it, then place it in simulated or real sky."""
+
+import math
+
+import numpy as np
+from numba import njit
+from scipy import fft
+
+from analysis_lib.cutout import Cutout
+from analysis_lib.mocks.light import ZERO_POINT, GalaxyModel
+
+__all__ = ["GalaxyModel", "draw_galaxy", "inject_galaxy", "moffat_psf", "simulate_cutout"]
+
+HSC_PIXEL = 0.168  # arcsec
+HSC_DEPTH = 26.2  # 5-sigma point source in i, Wide layer
+HSC_NOISE = 0.06  # counts per pixel at that depth
+GAIN = 3000.0  # electrons per count in a coadd
+REACH = 6.5  # half the side of a cutout, in r_eff
+
+
+def moffat_psf(seeing: float, *, pixel_scale: float = HSC_PIXEL) -> np.ndarray:
+    """A Moffat star (beta = 2.5, with wings like HSC's) of FWHM `seeing` arcsec, averaged over each pixel."""
+    side = 2 * math.ceil(5 * seeing / pixel_scale) + 1
+    x = ((np.arange(3 * side) - (3 * side - 1) / 2) * pixel_scale / 3).astype(np.float32)
+    star = (1 + 4 * (2**0.4 - 1) * (x**2 + x[:, None] ** 2) / float(seeing) ** 2) ** -2.5
+    pixels = star.reshape(side, 3, -1).sum(axis=1).reshape(side, side, 3) @ np.ones(3)
+    return pixels / pixels.sum()
+
+
+def draw_galaxy(
+    model: GalaxyModel,
+    rng: np.random.Generator,
+    *,
+    shape: tuple[int, int],
+    centre: tuple[float, float],
+    psf: np.ndarray,
+    pixel_scale: float = HSC_PIXEL,
+    others: np.ndarray | None = None,
+) -> np.ndarray:
+    """The noise-free image of a galaxy, in counts per pixel at zero point 27.
+
+    `centre` is (x, y) in pixels, `psf` includes the pixel's own blur (as a star's image does), and `others` is an
+    image of further light to blur with the galaxy.
+    """
+    ny, nx = (fft.next_fast_len(n + p // 2, real=True) for n, p in zip(shape, psf.shape, strict=True))
+    minor = model.r_eff * float(model.axis_ratio_at(0)) / pixel_scale
+    fine = max(1, min(math.ceil(5 * max(1, model.index) ** 2 / minor), 768 // max(nx, ny), 6))
+    x, y = ((np.arange(n * fine) / fine - c) * pixel_scale for n, c in zip((nx, ny), centre, strict=True))
+    light = model.light(x, y, rng)
+    if others is not None:
+        light[: shape[0] * fine : fine, : shape[1] * fine : fine] += others
+
+    # Keep the frequencies that the pixels can hold: this resamples the fine grid without blurring it.
+    spectrum = fft.fft(fft.rfft(light)[:, : nx // 2 + 1], axis=0)[np.rint(fft.fftfreq(ny) * ny).astype(int)]
+    kernel = np.zeros((ny, nx), np.float32)
+    rows, columns = (np.arange(n) - n // 2 for n in psf.shape)
+    kernel[np.ix_(rows % ny, columns % nx)] = psf / psf.sum()
+    return fft.irfft2(spectrum * fft.rfft2(kernel), (ny, nx))[: shape[0], : shape[1]]
+
+
+def simulate_cutout(
+    model: GalaxyModel,
+    rng: np.random.Generator,
+    *,
+    depth: float = HSC_DEPTH,
+    seeing: float = 0.6,
+    pixel_scale: float = HSC_PIXEL,
+    sky_residual: float = 0.001,
+    crowding: float = 1.0,
+    max_side: int = 256,
+    name: str = "",
+) -> Cutout:
+    """Observe a galaxy in a simulated survey, by default like the i band of HSC's Wide layer.
+
+    Parameters
+    ----------
+    model : GalaxyModel
+    rng : numpy.random.Generator
+    depth : float
+        Sets the sky noise: the magnitude of a point source that 0.6 arcsec seeing would show at 5 sigma.
+    seeing : float
+        FWHM of the PSF, in arcsec.
+    pixel_scale : float
+        Arcsec per pixel.
+    sky_residual : float
+        Sky left in the image, in counts (zero point 27) per 0.168 arcsec pixel.
+    crowding : float
+        The number of background galaxies and stars, relative to the real sky.
+    max_side : int
+        The frame spans 13 r_eff. Where that takes more pixels than this, they are binned.
+    name : str
+
+    Returns
+    -------
+    Cutout
+        With its variance and PSF, and the galaxy within half a pixel of the middle.
+    """
+    for what, value, low, high in [
+        ("depth", depth, 15, 40),
+        ("seeing", seeing, 0.05, 5),
+        ("pixel_scale", pixel_scale, 0.02, 5),
+        ("sky_residual", sky_residual, -1000, 1000),
+        ("crowding", crowding, 0, 100),
+        ("max_side", max_side, 32, 4096),
+    ]:
+        if not low <= value <= high:
+            raise ValueError(f"{what} is {value}: give a value from {low} to {high}")
+    width = 2 * (REACH * model.r_eff + 3 * seeing)
+    pixel_scale *= math.ceil(width / pixel_scale / max_side)
+    side, binning = max(32, math.ceil(width / pixel_scale)), pixel_scale / HSC_PIXEL
+    psf = moffat_psf(seeing, pixel_scale=pixel_scale)
+    x, y = (side - 1) / 2 + rng.uniform(-0.5, 0.5, 2)
+    others = _field(side, pixel_scale, crowding, rng)
+    light = draw_galaxy(model, rng, shape=(side, side), centre=(x, y), psf=psf, pixel_scale=pixel_scale, others=others)
+    variance = float(HSC_NOISE * binning * 10 ** (0.4 * (HSC_DEPTH - depth))) ** 2 + np.maximum(light, 0) / GAIN
+    image = light + sky_residual * binning**2 + np.sqrt(variance) * rng.standard_normal(light.shape, np.float32)
+    return Cutout(image, variance, psf, pixel_scale=pixel_scale, zero_point=ZERO_POINT, name=name)
+
+
+def inject_galaxy(model: GalaxyModel, sky: Cutout, centre: tuple[float, float], rng: np.random.Generator) -> Cutout:
+    """Add a galaxy and its shot noise to a real image at `centre` (x, y in pixels), and cut out its surroundings."""
+    if sky.psf is None:
+        raise ValueError(f"{sky!r} has no PSF to blur the galaxy with: read it with its PSF")
+    half = math.ceil((REACH * model.r_eff + 2) / sky.pixel_scale)
+    x0, y0 = (max(0, round(c) - half) for c in centre)
+    box = np.s_[y0 : round(centre[1]) + half + 1, x0 : round(centre[0]) + half + 1]
+    image, centre = sky.image[box], (centre[0] - x0, centre[1] - y0)
+    light = draw_galaxy(model, rng, shape=image.shape, centre=centre, psf=sky.psf, pixel_scale=sky.pixel_scale)
+    unit = 10 ** (0.4 * (sky.zero_point - ZERO_POINT))
+    shot = np.maximum(light.astype(float), 0) / GAIN * unit**2
+    return Cutout(
+        image + unit * light + np.sqrt(shot) * rng.standard_normal(shot.shape),
+        None if sky.variance is None else sky.variance[box] + shot,
+        sky.psf,
+        pixel_scale=sky.pixel_scale,
+        zero_point=sky.zero_point,
+        mask=sky.mask[box],
+        centre=(round(centre[0]), round(centre[1])),
+    )
+
+
+def _field(side: int, pixel_scale: float, crowding: float, rng: np.random.Generator) -> np.ndarray:
+    """Unblurred galaxies and stars fainter than i = 18, with counts close to those of deep surveys."""
+    arcmin2 = crowding * (side * pixel_scale / 60) ** 2
+    n_galaxies, n_stars = rng.poisson(85 * arcmin2), rng.poisson(1.5 * arcmin2)  # to i = 26.5 and 25
+    galaxies = 26.5 + np.log10(rng.uniform(10 ** (0.33 * (18 - 26.5)), 1, n_galaxies)) / 0.33
+    sizes = 0.35 * 10 ** (-0.11 * (galaxies - 24) + rng.normal(0, 0.15, n_galaxies)) / pixel_scale
+    flux = 10 ** (0.4 * (ZERO_POINT - np.concatenate([galaxies, rng.uniform(18, 25, n_stars)])))
+    x, y, axis_ratio, angle = rng.uniform([0, 0, 0.3, 0], [side - 1, side - 1, 1, np.pi], (len(flux), 4)).T
+    return _stamp(side, np.column_stack([x, y, flux, np.concatenate([sizes, np.zeros(n_stars)]), axis_ratio, angle]))
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _stamp(side: int, sources: np.ndarray) -> np.ndarray:
+    """Draw exponential discs, given as rows of x, y, flux, r_eff, b/a and angle. An r_eff of 0 is a star."""
+    image = np.zeros((side, side), np.float32)
+    for k in range(len(sources)):
+        x, y, flux, r_eff, axis_ratio, angle = sources[k]
+        i0, j0, half, scale = round(x), round(y), int(5 * r_eff), r_eff / 1.678 + 1e-3
+        cos, sin = math.cos(angle) / scale, math.sin(angle) / scale
+        disc, total = np.empty((2 * half + 1, 2 * half + 1)), 0.0
+        for j in range(-half, half + 1):
+            for i in range(-half, half + 1):
+                radius = math.sqrt((i * cos + j * sin) ** 2 + ((j * cos - i * sin) / axis_ratio) ** 2)
+                disc[j + half, i + half] = math.exp(-radius)
+                total += disc[j + half, i + half]
+        for j in range(max(-half, -j0), min(half + 1, side - j0)):
+            for i in range(max(-half, -i0), min(half + 1, side - i0)):
+                image[j0 + j, i0 + i] += flux * disc[j + half, i + half] / total
+    return image

@@ -1,0 +1,222 @@
+"""Fit one isophote by the method of Jedrzejewski (1987).
+
+Around a wrong ellipse the brightness varies with the eccentric anomaly E. Its cos E and sin E terms measure the error
+in the centre, and its cos 2E and sin 2E terms the error in the shape. All four are corrected at once, in the frame where
+the ellipse is a unit circle. That frame has no special axis, so a round or a very flat ellipse needs no special care.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from analysis_lib.profiles.moments import ellipse_of
+
+OK, MASKED, FAINT, UNSETTLED = range(4)
+SECTORS = 32
+MAX_ITERATIONS = 20
+TABLE_STEPS = 256  # entries of a model's table per unit of sqrt(r / r_eff)
+
+# How far the centre and the shears may stray from the previous isophote's, in units of the ellipse. These only matter
+# where the pixels say little: they keep a faint isophote from wandering off.
+PRIOR = np.array([np.inf, 0.03, 0.03, 0.15, 0.15])
+_FIRST_SHEAR = np.eye(5)[3]
+_ANGLES = 2 * np.pi * (np.arange(SECTORS) + 0.5) / SECTORS
+_HARMONICS = np.array([np.ones(SECTORS)] + [wave(m * _ANGLES) for m in range(1, 13) for wave in (np.cos, np.sin)])
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def fit_ellipse(
+    image: np.ndarray, model: tuple, start: tuple, sma: float, step: float, slope: float, clip: float
+) -> tuple:
+    """Fit the isophote of semi-major axis `sma` in the annulus that reaches half a `step` to either side.
+
+    `image` is NaN where masked. `model` is (x, y, xx, xy, yy, table), a smooth galaxy that is added to each sample;
+    its table may be empty. `start` is (x, y, b/a, angle), and `slope` the expected -dlnI/dlna. Lengths are in pixels.
+    Returns a code, x, y, b/a, angle, the error of b/a, the intensity and its error.
+    """
+    x, y, q, angle = start
+    width = math.log1p(step)
+    rings = np.empty(max(3, int(width * sma * math.sqrt(q) + 0.5)))
+    for k in range(len(rings)):  # moved outwards a little, because the inner rings are steeper and count for more
+        rings[k] = math.exp(width * ((k + 0.5) / len(rings) - 0.5) + (slope - 1) * width**2 / 12)
+    around = np.empty((SECTORS * (1 + int(sma * math.sqrt(1 + q * q) / 9)), 2))
+    for j in range(len(around)):
+        anomaly = 2 * math.pi * (j + 0.5) / len(around)
+        around[j, 0], around[j, 1] = math.cos(anomaly), math.sin(anomaly)
+
+    kept, moved, previous = np.ones(SECTORS), np.zeros(5), np.zeros(5)
+    damping, code, q_error, level, level_error = 1.0, UNSETTLED, math.nan, math.nan, math.nan
+    for iteration in range(MAX_ITERATIONS):
+        cos, sin = math.cos(angle), math.sin(angle)
+        sums, counts = _sample(image, model, x, y, sma * cos, sma * sin, q, rings, around)
+        residual, weight, mean, template, measured, leverage = _sectors(sums, counts, kept, rings, slope)
+        if not weight.sum() > 0.35 * len(rings) * len(around):
+            return MASKED, x, y, q, angle, math.nan, math.nan, math.nan
+        normal, projection, noise = _harmonics(residual, weight, kept, clip if iteration < 6 else 0.0, sma)
+
+        # A faint annulus hardly shows its own gradient, so the expected slope has a say as well.
+        level_error = math.sqrt(noise / normal[0, 0])
+        expected = max(abs(mean) / (1 + template), level_error)
+        trust, prior_trust = leverage / noise, (0.4 * expected) ** -2
+        amplitude = max((measured * trust + expected * prior_trust) / (trust + prior_trust), 0.02 * expected)
+        level, gradient = mean - amplitude * template, amplitude * slope * (1 + template)
+
+        for k in range(5):
+            stiffness = noise / (gradient * PRIOR[k]) ** 2
+            normal[k, k] += stiffness
+            projection[k] = projection[k] / gradient - stiffness * moved[k]
+        change = _solve(normal, projection)
+        variance = _solve(normal, _FIRST_SHEAR.copy())[3] * noise / gradient**2
+        shear_error = max(1 / variance - PRIOR[3] ** -2, 1e-6) ** -0.5  # from the pixels alone
+        size = turn = 0.0
+        for k in range(1, 5):
+            size, turn = max(size, abs(change[k])), turn + (change[k] + 0.5 * previous[k]) * previous[k]
+        if not math.isfinite(size):
+            return FAINT, x, y, q, angle, math.nan, level, level_error
+        damping *= 0.6 if turn < 0 else 1.0  # it overshot
+        for k in range(1, 5):
+            previous[k] = change[k]
+            change[k] *= damping * min(1.0, 0.15 / size)
+            moved[k] += change[k]
+
+        u, v = sma * change[1], sma * q * change[2]
+        x, y = x + u * cos - v * sin, y + u * sin + v * cos
+        along, across, skew = 1 + change[3], 1 - change[3], change[4]
+        _, q, twist = ellipse_of(along**2 + skew**2, 2 * q * skew, q**2 * (across**2 + skew**2))
+        q, angle = max(q, 0.02), angle + twist
+        q_error = 2 * q * shear_error
+        code = FAINT if shear_error > 0.2 else OK if size < max(shear_error, 0.005) else UNSETTLED
+        if size < max(0.2 * shear_error, 1e-4):
+            break
+    return code, x, y, q, angle, q_error, level, level_error
+
+
+@njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"}, error_model="numpy")
+def _sample(
+    image: np.ndarray,
+    model: tuple,
+    x: float,
+    y: float,
+    major_x: float,
+    major_y: float,
+    q: float,
+    rings: np.ndarray,
+    around: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the number of bilinear samples in each sector of each ring."""
+    model_x, model_y, xx, xy, yy, table = model
+    sums, counts = np.zeros((SECTORS, len(rings))), np.zeros((SECTORS, len(rings)))
+    for n in range(len(around)):
+        sector = n * SECTORS // len(around)
+        ray_x = major_x * around[n, 0] - q * major_y * around[n, 1]
+        ray_y = major_y * around[n, 0] + q * major_x * around[n, 1]
+        for k in range(len(rings)):
+            px, py = x + rings[k] * ray_x, y + rings[k] * ray_y
+            if not (0 <= px < image.shape[1] - 1 and 0 <= py < image.shape[0] - 1):
+                continue
+            i, j = int(px), int(py)
+            fx, fy = px - i, py - j
+            below = image[j, i] + fx * (image[j, i + 1] - image[j, i])
+            value = below + fy * (image[j + 1, i] + fx * (image[j + 1, i + 1] - image[j + 1, i]) - below)
+            if math.isnan(value):
+                value = image[int(py + 0.5), int(px + 0.5)]
+                if math.isnan(value):
+                    continue
+            if len(table):
+                dx, dy = px - model_x, py - model_y
+                place = TABLE_STEPS * math.sqrt(math.sqrt(xx * dx * dx + 2 * xy * dx * dy + yy * dy * dy))
+                if place < len(table) - 1:
+                    value += table[int(place)] + (place - int(place)) * (table[int(place) + 1] - table[int(place)])
+            sums[sector, k] += value
+            counts[sector, k] += 1
+    return sums, counts
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _sectors(sums: np.ndarray, counts: np.ndarray, kept: np.ndarray, rings: np.ndarray, slope: float) -> tuple:
+    """Take each ring's mean out of the samples, so that a half-masked sector is not biased by the radial fall.
+
+    Returns each sector's mean residual and number of samples; then the line through the rings' means against the
+    template (a / sma)^-slope - 1: their means, its gradient, and the gradient's weight.
+    """
+    residual, weight = np.zeros(SECTORS), np.zeros(SECTORS)
+    n = total = t1 = t2 = cross = 0.0
+    for k in range(len(rings)):
+        ring_sum, ring_count, template = 0.0, 1e-9, rings[k] ** -slope - 1
+        for s in range(SECTORS):
+            ring_sum, ring_count = ring_sum + kept[s] * sums[s, k], ring_count + kept[s] * counts[s, k]
+        for s in range(SECTORS):
+            residual[s] += sums[s, k] - counts[s, k] * ring_sum / ring_count
+            weight[s] += counts[s, k]
+        n, total, cross = n + ring_count, total + ring_sum, cross + ring_sum * template
+        t1, t2 = t1 + ring_count * template, t2 + ring_count * template**2
+    for s in range(SECTORS):
+        residual[s] /= max(weight[s], 1.0)
+    leverage = t2 - t1**2 / n + 1e-12
+    return residual, weight, total / n, t1 / n, (cross - total * t1 / n) / leverage, leverage
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _harmonics(residual: np.ndarray, weight: np.ndarray, kept: np.ndarray, clip: float, sma: float) -> tuple:
+    """The normal equations of the five lowest harmonics and the variance of a sample. Clipping updates `kept`.
+
+    The variance comes from the harmonics just above those fitted. They feel correlated noise, faint sources and
+    clumps as the fitted ones do, which a variance plane does not.
+    """
+    scatter = np.zeros(SECTORS)
+    for attempt in range(4):
+        normal, projection = np.zeros((5, 5)), np.zeros(5)
+        for s in range(SECTORS):
+            for k in range(5):
+                projection[k] += kept[s] * weight[s] * _HARMONICS[k, s] * residual[s]
+                for m in range(5):
+                    normal[k, m] += kept[s] * weight[s] * (_HARMONICS[k, s] * _HARMONICS[m, s] + 1e-6 * (k == m))
+        fit = _solve(normal, projection)
+        for s in range(SECTORS):
+            scatter[s] = residual[s]
+            for k in range(5):
+                scatter[s] -= fit[k] * _HARMONICS[k, s]
+            scatter[s] *= math.sqrt(weight[s])
+        if clip == 0 or attempt == 3 or not _clip(scatter, weight, kept, clip):
+            break
+    power, n_waves = 0.0, 2 * min(max(int(sma / 3), 4), 10)
+    for k in range(5, 5 + n_waves):
+        wave = 0.0
+        for s in range(SECTORS):
+            wave += kept[s] * math.sqrt(weight[s]) * scatter[s] * _HARMONICS[k, s]
+        power += wave**2
+    filled = normal[0, 0] / (SECTORS * weight.max())  # where there are gaps, the fit absorbs more of the noise
+    return normal, projection, 2 * power / (n_waves * normal[0, 0] * math.sqrt(filled)) + 1e-12
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _clip(scatter: np.ndarray, weight: np.ndarray, kept: np.ndarray, clip: float) -> bool:
+    """Keep the sectors within `clip` sigma, taking sigma from the 68th percentile. Says whether anything changed."""
+    ranked, n = np.empty(SECTORS), 0
+    for s in range(SECTORS):
+        if weight[s] > 0:
+            place, n = n, n + 1
+            while place > 0 and ranked[place - 1] > abs(scatter[s]):
+                ranked[place], place = ranked[place - 1], place - 1
+            ranked[place] = abs(scatter[s])
+    changed = False
+    for s in range(SECTORS):
+        keep = 1.0 if abs(scatter[s]) <= clip * ranked[int(0.68 * n)] else 0.0
+        changed, kept[s] = changed or keep != kept[s], keep
+    return changed
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """Gauss-Jordan elimination: on five unknowns a LAPACK call costs far more, to run and to compile."""
+    a, solution = matrix.copy(), vector.copy()
+    for k in range(5):
+        for row in range(5):
+            factor = 0.0 if row == k else a[row, k] / a[k, k]
+            solution[row] -= factor * solution[k]
+            for column in range(k, 5):
+                a[row, column] -= factor * a[k, column]
+    for k in range(5):
+        solution[k] /= a[k, k]
+    return solution

@@ -1,0 +1,159 @@
+"""Measure one galaxy from start to finish: mask, Sersic fit and isophotes."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from astropy.table import Table
+from numpy.typing import ArrayLike
+
+from analysis_lib.cutout import Cutout
+from analysis_lib.profiles.isophotes import fit_isophotes
+from analysis_lib.profiles.masks import mask_neighbours
+from analysis_lib.profiles.model import Sersic
+from analysis_lib.profiles.sersic import COARSE, fit_sersic
+from analysis_lib.profiles.sky import edge_level, sky_around
+
+RADII = (1, 2, 3, 4)
+ROUGHNESS = 0.05
+Unit = Literal["r_eff", "arcsec"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Galaxy:
+    """A measured galaxy.
+
+    Attributes
+    ----------
+    cutout : Cutout
+        As it was given.
+    mask : (ny, nx) bool array
+        True on the pixels that were not used: bad ones and other sources.
+    sersic : Sersic
+    profile : astropy.table.Table
+        The isophotes; see `fit_isophotes`.
+    """
+
+    cutout: Cutout
+    mask: np.ndarray
+    sersic: Sersic
+    profile: Table
+
+    @property
+    def status(self) -> str:
+        """``"ok"`` if b/a is known at 1, 2, 3 and 4 r_eff, or else the first of these that it lacks, and why."""
+        if self.sersic.status != "ok":
+            return self.sersic.status
+        radius, status = np.asarray(self.profile["sma"]) / self.sersic.r_eff, np.asarray(self.profile["status"])
+        for wanted, axis_ratio in zip(RADII, self.axis_ratio_at(RADII), strict=True):
+            if np.isnan(axis_ratio) and wanted <= radius[-1]:
+                nearest = np.argmin(np.where(status == "ok", np.inf, np.abs(np.log(radius / wanted))))
+                return f"{status[nearest]} at {wanted} r_eff"
+        return "ok"
+
+    def axis_ratio_at(self, radii: ArrayLike, *, unit: Unit = "r_eff") -> np.ndarray:
+        """b/a at semi-major axes in units of r_eff, or in arcsec; NaN where it was not measured.
+
+        For a fixed physical radius, pass ``kpc / kpc_per_arcsec(redshift)`` with ``unit="arcsec"``.
+        """
+        return np.add(*self._shares("axis_ratio", radii, unit))
+
+    def axis_ratio_error_at(self, radii: ArrayLike, *, unit: Unit = "r_eff") -> np.ndarray:
+        """The 68% error of `axis_ratio_at`."""
+        inner, outer = self._shares("axis_ratio_error", radii, unit)
+        return np.sqrt(inner**2 + outer**2 + 0.6 * inner * outer)  # neighbouring isophotes share pixels and sources
+
+    def mu_at(self, radii: ArrayLike, *, unit: Unit = "r_eff") -> np.ndarray:
+        """Surface brightness in mag/arcsec^2, at radii as for `axis_ratio_at`."""
+        return np.add(*self._shares("mu", radii, unit))
+
+    def row(self, radii: Sequence[float] = RADII) -> dict[str, float | str]:
+        """One row of a table of galaxies, with the keys of `row_units`. `radii` are in units of r_eff."""
+        fit = self.sersic
+        at_radii = np.column_stack([self.axis_ratio_at(radii), self.axis_ratio_error_at(radii), self.mu_at(radii)])
+        values = [
+            self.status,
+            fit.r_eff,
+            fit.index,
+            fit.axis_ratio,
+            fit.angle,
+            fit.magnitude,
+            *at_radii.ravel().tolist(),
+        ]
+        return dict(zip(row_units(radii), values, strict=True))
+
+    def __repr__(self) -> str:
+        return f"Galaxy({self.cutout.name!r}, r_eff = {self.sersic.r_eff:.2f} arcsec, {self.status})"
+
+    def _shares(self, column: str, radii: ArrayLike, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
+        """The two terms of a linear interpolation between good isophotes, which may bridge one failed isophote."""
+        if unit not in ("r_eff", "arcsec"):
+            raise ValueError(f"unit is {unit!r}: give 'r_eff' or 'arcsec'")
+        wanted = np.asarray(radii, dtype=float) * (self.sersic.r_eff if unit == "r_eff" else 1)
+        sma, values = np.asarray(self.profile["sma"]), np.asarray(self.profile[column])
+        good = np.flatnonzero(np.isfinite(values))
+        if not len(good):
+            return wanted * np.nan, wanted * np.nan
+        inner = good[np.maximum(np.searchsorted(sma[good], wanted * (1 + 1e-9)) - 1, 0)]
+        outer = good[np.minimum(np.searchsorted(sma[good], wanted * (1 - 1e-9)), len(good) - 1)]
+        known = (sma[inner] <= wanted * (1 + 1e-9)) & (sma[outer] >= wanted * (1 - 1e-9)) & (outer - inner <= 2)
+        t = np.where(known, (wanted - sma[inner]) / np.where(outer > inner, sma[outer] - sma[inner], np.inf), np.nan)
+        return (1 - t) * values[inner], t * values[outer]
+
+
+def row_units(radii: Sequence[float] = RADII) -> dict[str, str | None]:
+    """The keys of `Galaxy.row`, in order, each with its unit."""
+    units = {"status": None, "r_eff": "arcsec", "sersic_index": None, "sersic_axis_ratio": None}
+    units |= {"sersic_angle": "deg", "magnitude": "mag"}
+    if len({f"{radius:g}" for radius in radii}) < len(radii):
+        raise ValueError(f"radii are {list(radii)}: give each radius once")
+    for radius in radii:
+        units |= {f"axis_ratio_{radius:g}re": None, f"axis_ratio_error_{radius:g}re": None}
+        units |= {f"mu_{radius:g}re": "mag / arcsec2"}
+    return units
+
+
+def failed_row(status: str, radii: Sequence[float] = RADII) -> dict[str, float | str]:
+    """The row of a galaxy that could not be measured at all."""
+    return dict.fromkeys(row_units(radii), np.nan) | {"status": status}
+
+
+def measure_galaxy(
+    cutout: Cutout, *, method: Literal["ours", "paper"] = "ours", step: float = 0.2, max_radius: float = 5.0
+) -> Galaxy:
+    """Mask the neighbours of the galaxy at a cutout's centre, fit a Sersic profile, and fit isophotes.
+
+    Hard pixels never raise an error: the result's `status` says what could not be measured. A large galaxy is binned,
+    to no fewer than about ten pixels per r_eff.
+
+    Parameters
+    ----------
+    cutout : Cutout
+    method : {"ours", "paper"}
+        ``"ours"`` corrects for the PSF, if the cutout has one. ``"paper"`` ignores it, as Kado-Fong et al. (2020) do.
+    step, max_radius : float
+        See `fit_isophotes`.
+
+    Returns
+    -------
+    Galaxy
+    """
+    if method not in ("ours", "paper"):
+        raise ValueError(f"method is {method!r}: give 'ours' or 'paper'")
+    work = copy.copy(cutout)
+    if method == "paper":
+        work.psf = None
+    sersic = fit_sersic(work, sky=edge_level(work), roughness=ROUGHNESS, max_pixels=COARSE)
+    for _ in range(3):  # until the mask was made with a fit like the one that it leads to
+        if sersic.status != "ok":
+            break
+        rough = sersic
+        work.mask = cutout.mask | mask_neighbours(work, rough, reach=1.3 * max(max_radius, 5))
+        sersic = fit_sersic(work, start=rough, sky=sky_around(work, rough), roughness=ROUGHNESS, max_pixels=128**2)
+        if abs(sersic.r_eff / rough.r_eff - 1) < 0.1:
+            break
+    pixels = int((64 * min(max(max_radius, 5), 50)) ** 2)
+    profile = fit_isophotes(work, sersic, step=step, max_radius=max_radius, max_pixels=pixels)
+    return Galaxy(cutout, work.mask, sersic, profile)

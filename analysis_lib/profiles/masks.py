@@ -1,0 +1,116 @@
+"""Mask the sources around and on top of a galaxy, but not the galaxy's own clumps."""
+
+import math
+import warnings
+
+import numpy as np
+from numba import njit
+
+from analysis_lib.cutout import Cutout
+from analysis_lib.profiles.model import Sersic, draw_sersic
+from analysis_lib.profiles.window import Window, psf_sigma, robust_sigma
+
+THRESHOLD = 3.5  # sigma of the filtered image
+CONTRAST = 0.1  # a source also stands out by this fraction of the smooth light under it
+BODY = 2.0  # r_eff within which a modest peak is taken for one of the galaxy's own clumps
+
+
+def mask_neighbours(cutout: Cutout, sersic: Sersic, *, reach: float = 6.5, max_pixels: int = 256**2) -> np.ndarray:
+    """Find the pixels that belong to other sources.
+
+    The Sersic model is subtracted, and photutils detects what is left at high spatial frequency, where the galaxy's
+    smooth outskirts have no power. A peak is spared as the galaxy's own if it lies within 2 r_eff and is not much
+    brighter than the galaxy there, or if it has a twin on the far side of the centre, as an arm or a bar does. Every
+    other peak is masked as far as its light keeps falling, and a little beyond.
+
+    Parameters
+    ----------
+    cutout : Cutout
+    sersic : Sersic
+        A fit to the galaxy, which may be rough.
+    reach : float
+        Half the side of the box that is searched, in r_eff.
+    max_pixels : int
+        A larger box is binned.
+
+    Returns
+    -------
+    (ny, nx) bool array
+        True on other sources. The cutout's own mask is not included.
+    """
+    from photutils.segmentation import detect_sources
+    from photutils.utils import NoDetectionsWarning
+
+    mask = np.zeros(cutout.image.shape, bool)
+    if sersic.status != "ok":
+        return mask
+    r_eff = sersic.r_eff / cutout.pixel_scale
+    half = max(reach * r_eff, 40)
+    window = Window(cutout, sersic.x, sersic.y, (half, half), max_pixels=max_pixels, sky=sersic.sky)
+    good = window.weight > 0
+    model = window.blur(draw_sersic(window, sersic.vector(cutout.pixel_scale, window.noise))[0])
+    sigma = max(0.75 * (psf_sigma(cutout) or 2.0) / window.binning, 0.7)
+    kernels = np.stack([window.gaussian(sigma), window.gaussian(3.5 * sigma)])
+    residual, broad = window.filter((window.image - model) * good, kernels)
+    sharp = residual - broad
+    noise = max(robust_sigma(sharp[good]), 0.02 / window.binning)
+    with warnings.catch_warnings(action="ignore", category=NoDetectionsWarning):
+        segments = detect_sources(sharp, THRESHOLD * noise + CONTRAST * np.abs(model + np.maximum(broad, 0)), 1)
+    if segments is None:
+        return mask
+
+    rows, columns = np.nonzero(_peaks(sharp, segments.data > 0))
+    x, y = window.origin[0] + columns * window.binning, window.origin[1] + rows * window.binning
+    height, radius = sharp[rows, columns], sersic.radius(x, y)
+    clump = (radius < BODY * r_eff + psf_sigma(cutout)) & (height < 2 * model[rows, columns])
+    far_column, far_row = (
+        np.clip(np.rint(2 * (centre - origin) / window.binning - near).astype(int), 0, n - 1)
+        for centre, origin, near, n in zip(
+            (sersic.x, sersic.y), window.origin, (columns, rows), window.shape[::-1], strict=True
+        )
+    )
+    twin = (np.abs(sharp[far_row, far_column] / height - 1) < 0.4) & (radius < 4 * r_eff)
+    other = ~(clump | twin)
+    floor = np.maximum(1.5 * noise, 0.15 * model)
+    window.paste(_footprints(residual, floor, rows[other], columns[other], sigma), mask)
+    return mask
+
+
+@njit(cache=True, nogil=True)
+def _peaks(image: np.ndarray, detected: np.ndarray) -> np.ndarray:
+    """The detected pixels that have no higher neighbour."""
+    for j in range(image.shape[0]):
+        for i in range(image.shape[1]):
+            if detected[j, i]:
+                for v in range(max(j - 1, 0), min(j + 2, image.shape[0])):
+                    for u in range(max(i - 1, 0), min(i + 2, image.shape[1])):
+                        detected[j, i] &= image[v, u] <= image[j, i]
+    return detected
+
+
+@njit(cache=True, nogil=True)
+def _footprints(
+    image: np.ndarray, floor: np.ndarray, rows: np.ndarray, columns: np.ndarray, sigma: float
+) -> np.ndarray:
+    """Walk downhill from each peak until the light levels off or meets `floor`, and add a border for the wings."""
+    ny, nx = image.shape
+    mask, seen, queue = np.zeros((ny, nx), np.bool_), np.zeros((ny, nx), np.bool_), np.empty(ny * nx, np.int64)
+    for k in range(len(rows)):
+        queue[0], head, tail = rows[k] * nx + columns[k], 0, 1
+        seen[rows[k], columns[k]] = True
+        while head < tail:
+            j, i = divmod(queue[head], nx)
+            head += 1
+            distance, at_border = math.hypot(j - rows[k], i - columns[k]), False
+            for v, u in ((j - 1, i), (j + 1, i), (j, i - 1), (j, i + 1)):
+                if 0 <= v < ny and 0 <= u < nx and not seen[v, u]:
+                    falling = distance < sigma or image[v, u] < image[j, i] * (1 - 0.04 / sigma)
+                    if falling and image[v, u] > floor[v, u]:
+                        seen[v, u], queue[tail], tail = True, v * nx + u, tail + 1
+                    else:
+                        at_border = True
+            border = sigma + min(0.25 * distance, 6 * sigma) if at_border else 0.0
+            for v in range(max(0, j - int(border)), min(ny, j + int(border) + 1)):
+                width = int(math.sqrt(border**2 - (v - j) ** 2))
+                mask[v, max(0, i - width) : i + width + 1] = True
+    return mask

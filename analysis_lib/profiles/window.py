@@ -1,0 +1,133 @@
+"""The part of a cutout that one step works on: cropped, binned, in units of the noise, and ready for FFTs."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+from scipy import fft
+
+from analysis_lib.cutout import Cutout
+
+NO_VARIANCE = np.empty((0, 0))
+
+
+def robust_sigma(values: np.ndarray) -> float:
+    """The standard deviation of values scattered about zero, from their median size."""
+    return 1.4826 * median(np.abs(values))
+
+
+def median(values: np.ndarray) -> float:
+    """The median of at most a few thousand evenly spaced values, or 0 if there are none."""
+    sample = np.sort(values.ravel()[:: 1 + values.size // 4000])
+    return float(sample[len(sample) // 2]) if len(sample) else 0.0
+
+
+def pixel_noise(cutout: Cutout) -> float:
+    """The typical noise of a pixel: from the variance plane, or else from differences between nearby pixels."""
+    rows = np.s_[:: 1 + cutout.image.size // 6000]
+    image, good = cutout.image[rows], ~cutout.mask[rows]
+    if cutout.variance is not None:
+        noise = math.sqrt(median(cutout.variance[rows][good]))
+    else:
+        pairs = good[:, 3:] & good[:, :-3]
+        steps = image[:, 3:][pairs] - image[:, :-3][pairs]
+        noise = robust_sigma(steps[steps != 0]) / math.sqrt(2)
+    # A drawing with no noise still needs a unit.
+    return max(noise, 1e-6 * float(np.abs(image[good]).max(initial=0))) or 1.0
+
+
+def psf_sigma(cutout: Cutout) -> float:
+    """The width in pixels of a Gaussian that gathers as much noise as the PSF, or 0 without a PSF."""
+    return 0.0 if cutout.psf is None else float(4 * np.pi * np.sum(cutout.psf**2)) ** -0.5
+
+
+class Window:
+    """A box around (x, y) with half-sides `half`, binned until it has about `max_pixels` pixels.
+
+    `image` is (flux - sky) / `noise` per original pixel, and `weight` its inverse variance. Both are 0 on bad pixels
+    and in a margin, which keeps a convolution from wrapping around.
+    """
+
+    def __init__(
+        self, cutout: Cutout, x: float, y: float, half: tuple[float, float], *, max_pixels: float, sky: float = 0.0
+    ) -> None:
+        ny, nx = cutout.image.shape
+        x, y = min(max(x, 0), nx - 1), min(max(y, 0), ny - 1)
+        x0, x1 = int(max(0, x - half[0])), int(min(nx, x + half[0] + 2))
+        y0, y1 = int(max(0, y - half[1])), int(min(ny, y + half[1] + 2))
+        self.psf, self.noise, self.box = cutout.psf, pixel_noise(cutout), np.s_[y0:y1, x0:x1]
+        self.binning = max(1, math.ceil(math.sqrt((x1 - x0) * (y1 - y0) / max_pixels)))
+        self.margin = math.ceil(3 * psf_sigma(cutout) / self.binning) + 1
+        rows, columns = (
+            fft.next_fast_len(math.ceil(n / self.binning) + 2 * self.margin, real=True) for n in (y1 - y0, x1 - x0)
+        )
+        self.shape = rows, columns
+        self.origin = np.array([x0, y0]) + (self.binning - 1) / 2 - self.margin * self.binning
+        self.image, self.weight = np.zeros((2, rows, columns), np.float32)
+        variance = NO_VARIANCE if cutout.variance is None else cutout.variance
+        layout = (x0, x1, y0, y1, self.binning, self.margin)
+        _bin(cutout.image, variance, cutout.mask, layout, float(sky), self.noise, self.image, self.weight)
+
+    @cached_property
+    def transfer(self) -> np.ndarray:
+        """The Fourier transform of the centred PSF and of the binning, at the window's frequencies."""
+        assert self.psf is not None
+        core, waves = self.psf**2, []
+        for frequency, profile in zip(self.frequencies, (core.sum(axis=1), core.sum(axis=0)), strict=True):
+            pixels = np.arange(len(profile))
+            offsets = (pixels - pixels @ profile / profile.sum()) / self.binning
+            phase = (-2 * np.pi * np.outer(frequency, offsets)).astype(np.float32)
+            box = (np.sinc(frequency) / np.sinc(frequency / self.binning)).astype(np.float32)
+            waves.append((np.cos(phase) + 1j * np.sin(phase)) * box[:, None])
+        return waves[0] @ self.psf.astype(np.complex64) @ waves[1].T
+
+    @cached_property
+    def frequencies(self) -> tuple[np.ndarray, np.ndarray]:
+        """Cycles per window pixel, along y and along x."""
+        return fft.fftfreq(self.shape[0]), fft.rfftfreq(self.shape[1])
+
+    def gaussian(self, sigma: float) -> np.ndarray:
+        """The Fourier transform of a Gaussian of `sigma` window pixels."""
+        along_y, along_x = (np.exp(-2 * (np.pi * sigma * f) ** 2) for f in self.frequencies)
+        return np.outer(*(np.where(part > 1e-8, part, 0).astype(np.float32) for part in (along_y, along_x)))
+
+    def filter(self, planes: np.ndarray, transfer: np.ndarray) -> np.ndarray:
+        """Convolve one plane or several with the kernel whose Fourier transform is `transfer`."""
+        return fft.irfft2(fft.rfft2(planes) * transfer, self.shape, overwrite_x=True)
+
+    def blur(self, planes: np.ndarray) -> np.ndarray:
+        """Convolve with the PSF, if there is one."""
+        return planes if self.psf is None else self.filter(planes, self.transfer)
+
+    def paste(self, plane: np.ndarray, frame: np.ndarray) -> None:
+        """Write a plane of the window into its place in an array of the cutout's shape."""
+        ny, nx = frame[self.box].shape
+        unbinned = plane[self.margin :, self.margin :].repeat(self.binning, axis=0).repeat(self.binning, axis=1)
+        frame[self.box] = unbinned[:ny, :nx]
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _bin(
+    image: np.ndarray,
+    variance: np.ndarray,
+    mask: np.ndarray,
+    layout: tuple[int, int, int, int, int, int],
+    sky: float,
+    noise: float,
+    mean: np.ndarray,
+    weight: np.ndarray,
+) -> None:
+    x0, x1, y0, y1, binning, margin = layout
+    for row, top in enumerate(range(y0, y1, binning)):
+        for column, left in enumerate(range(x0, x1, binning)):
+            count, total, total_variance = 0, 0.0, 0.0
+            for j in range(top, min(top + binning, y1)):
+                for i in range(left, min(left + binning, x1)):
+                    if not mask[j, i]:
+                        count += 1
+                        total += image[j, i] - sky
+                        total_variance += variance[j, i] if variance.size else noise**2
+            if 2 * count >= binning**2:
+                mean[margin + row, margin + column] = total / (count * noise)
+                weight[margin + row, margin + column] = (count * noise) ** 2 / total_variance
