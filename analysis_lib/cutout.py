@@ -20,7 +20,8 @@ class Cutout:
     variance : (ny, nx) array or float, optional
         In the image's unit squared. Without it the noise is measured from the image.
     psf : 2D array, optional
-        The point-spread function on the image's pixel grid. It is scaled to a sum of 1.
+        The point-spread function on the image's pixel grid. It is scaled to a sum of 1. Wings that are negative by
+        more than 5% of the light, as no star's are, are replaced by those of a Moffat profile through the core.
     pixel_scale : float
         Arcsec per pixel.
     zero_point : float
@@ -100,7 +101,18 @@ def _unit_psf(psf: ArrayLike) -> np.ndarray:
         raise ValueError(f"psf has shape {kernel.shape}: give one 2D image of a star, on the image's pixel grid")
     if not 0 < kernel.sum() < np.inf:
         raise ValueError(f"psf sums to {kernel.sum():.3g}: give finite pixels with a sum above 0, or no PSF")
+    if -kernel[kernel < 0].sum() > 0.05 * kernel.sum():  # far more than noise explains
+        kernel = np.where(kernel > 0, kernel, _moffat_through_core(kernel))
     return np.ascontiguousarray(kernel / kernel.sum())
+
+
+def _moffat_through_core(psf: np.ndarray) -> np.ndarray:
+    """A seeing-limited star (Moffat, beta = 2.5) that matches the bright pixels of `psf`."""
+    core, (y, x) = psf > 0.1 * psf.max(), np.indices(psf.shape)
+    radius2 = sum((axis - np.average(axis[core], weights=psf[core])) ** 2 for axis in (y, x))
+    line = np.column_stack([np.ones(core.sum()), radius2[core]])  # I^(-1/beta) is linear in radius squared
+    level, slope = np.linalg.lstsq(line * psf[core, None], psf[core] ** 0.6)[0]
+    return (level + slope * radius2) ** -2.5 if min(level, slope) > 1e-3 * psf.max() ** -0.4 else 0 * psf
 
 
 def _centre(centre: tuple[float, float] | None, shape: tuple[int, ...]) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 from analysis_lib.io.catalogs import describe_columns, read_catalog
 from analysis_lib.io.folders import find_cutouts, read_listed
+from analysis_lib.io.footprints import read_footprint
 from analysis_lib.io.images import read_cutout
 from analysis_lib.io.sdss import read_mpa_jhu, read_yang
 from analysis_lib.io.spectra import read_spectrum
@@ -11,6 +12,7 @@ __all__ = [
     "find_cutouts",
     "read_catalog",
     "read_cutout",
+    "read_footprint",
     "read_listed",
     "read_mpa_jhu",
     "read_spectrum",

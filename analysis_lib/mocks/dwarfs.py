@@ -4,17 +4,20 @@ Dwarfs follow the mass function of Wright et al. (2017) and are spread evenly in
 variance. The other relations are round numbers, chosen to resemble the sample of Kado-Fong et al. (2020).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 from astropy.table import Table, vstack
+from numpy.typing import ArrayLike
 
 from analysis_lib.cosmology import SPEED_OF_LIGHT, comoving_distance, kpc_per_arcsec
+from analysis_lib.cutout import Cutout
+from analysis_lib.mocks.images import GalaxyModel, simulate_cutout
 from analysis_lib.sample import Spectrum, schechter, template_fluxes, template_spectra
 from analysis_lib.sample.cuts import SDSS_OFFSET
 from analysis_lib.sample.volumes import SQUARE_DEGREE
-from analysis_lib.shapes import draw_shapes, random_views
+from analysis_lib.shapes import draw_shapes, project, random_views
 
 SURVEYS = np.array(["SDSS", "GAMA", "GAMA", "BOSS"])
 AREAS = {17.77: 630.0, 19.0: 96.0, 19.4: 48.0, 19.6: 22.0}  # square degrees searched to each r limit
@@ -102,8 +105,9 @@ def simulate_dwarfs(n: int, rng: np.random.Generator) -> DwarfSurvey:
     Its faults are those of the real ones. Masses scatter by 0.1 dex, and the SDSS's are too high. Large galaxies
     more often lie near a bright star or a neighbour. One entry in a hundred is a shred, a piece of a brighter galaxy.
     """
-    chances, batches = _chances(), []
-    while sum(map(len, batches)) < n:
+    chances = _chances()
+    batches: list[Table] = []
+    while sum(len(batch) for batch in batches) < n:
         batches.append(_draw_visible(chances, 20_000, rng))
     dwarfs = vstack(batches)[:n]
     positions, neighbours = _place(dwarfs, rng)
@@ -129,7 +133,7 @@ def simulate_dwarfs(n: int, rng: np.random.Generator) -> DwarfSurvey:
 
     truth = {"log_mass": log_mass, "redshift": redshift, "quenched": quenched, "shred": fading > 0, "r_eff": r_eff}
     truth |= {"gri": dwarfs["gri"].data + fading[:, None], "templates": dwarfs["templates"].data}
-    truth |= {"b": b, "c": c, "theta": theta, "phi": phi, "index": 0.9 * rng.lognormal(0, 0.23, n).clip(0.55, 2.2)}
+    truth |= {"b": b, "c": c, "theta": theta, "phi": phi, "index": 0.64 * rng.lognormal(0, 0.2, n).clip(0.6, 2.2)}
     truth |= {"seed": rng.integers(2**62, size=n)}
     return DwarfSurvey(catalog, neighbours, Table({"name": names} | {f"true_{k}": v for k, v in truth.items()}))
 
@@ -148,3 +152,33 @@ def simulate_spectra(survey: DwarfSurvey, rows: np.ndarray) -> Iterator[Spectrum
         in_fibre = 0.25 * 10 ** (-0.4 * gri[1]) * 2.9e-9  # a quarter of the light; one maggy is 2.9e-9 in r
         flux *= in_fibre / flux[np.abs(wavelength[seen] - 6200) < 650].mean()
         yield Spectrum(wavelength[seen], flux + np.random.default_rng(seed).normal(0, 6e-18, flux.size), ra, dec)
+
+
+def true_shapes(truth: Mapping, radii: ArrayLike, shape_trend: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """B/A, C/A and b/a of one dwarf, or with shape (radii, dwarfs) of a table of them, at `radii` in units of r_eff.
+
+    C/A rises in a straight line out to 6 r_eff, by `shape_trend` from 1 to 4. B/A rises only where C/A would pass it.
+    """
+    rise = shape_trend * (np.minimum(np.asarray(radii, float), 6) - 1) / 3
+    c = np.add.outer(rise, np.asarray(truth["true_c"])).clip(0.03, 1)
+    b = np.maximum(np.asarray(truth["true_b"]), c)
+    return b, c, project(b, c, np.asarray(truth["true_theta"]), np.asarray(truth["true_phi"]))
+
+
+def observe_dwarf(truth: Mapping, *, shape_trend: float, depth: float, clutter: bool = True, band: str = "i") -> Cutout:
+    """The image of one row of the truth. Without `clutter` it has no clumps, lopsidedness, neighbours or sky left."""
+    rng, nodes = np.random.default_rng(truth["true_seed"]), np.linspace(0, 6, 13)
+    young = 0.0 if truth["true_quenched"] else 1.0
+    model = GalaxyModel(
+        magnitude=truth["true_gri"]["gri".index(band)],
+        r_eff=truth["true_r_eff"],
+        axis_ratio=true_shapes(truth, nodes, shape_trend)[2].clip(max=1),
+        angle=rng.uniform(0, 180),
+        index=truth["true_index"],
+        nodes=nodes,
+        clump_fraction=clutter * young * rng.uniform(0, 0.06) * {"g": 2, "r": 1.4, "i": 1}[band],
+        lopsidedness=clutter * young * rng.uniform(0, 0.2),
+        envelope=0.085 * rng.lognormal(0, 0.4),
+    )
+    sky = {"seeing": 0.6 * rng.lognormal(0, 0.12), "sky_residual": clutter * rng.normal(0.001, 0.001)}
+    return simulate_cutout(model, rng, depth=depth, crowding=float(clutter), name=truth["name"], **sky)

@@ -20,6 +20,7 @@ _LIMITS = {
     "index": (0.3, 4),
     "clump_fraction": (0, 0.9),
     "lopsidedness": (0, 1),
+    "envelope": (0, 1),
 }
 
 
@@ -43,6 +44,8 @@ class GalaxyModel:
         Share of the light in a dozen unresolved star-forming clumps, which follow the smooth light.
     lopsidedness : float
         Amplitude of an m = 1 pattern: the outskirts are ``1 + lopsidedness`` times as bright on one side.
+    envelope : float
+        Central intensity of a faint exponential envelope, 2.5 times as large as the Sersic part, relative to that part.
     """
 
     magnitude: float
@@ -53,6 +56,7 @@ class GalaxyModel:
     nodes: Sequence[float] | np.ndarray = (1, 2, 3, 4)
     clump_fraction: float = 0.0
     lopsidedness: float = 0.0
+    envelope: float = 0.0
 
     def __post_init__(self) -> None:
         for name, (low, high) in _LIMITS.items():
@@ -98,7 +102,7 @@ class GalaxyModel:
         return image
 
     def _along(self, values: ArrayLike, radii: ArrayLike) -> np.ndarray:
-        return np.interp(np.asarray(radii, dtype=float), self.nodes, np.zeros(len(self.nodes)) + values)
+        return np.interp(np.asarray(radii, dtype=float), self.nodes, np.broadcast_to(values, len(self.nodes)))
 
     @cached_property
     def _profile(self) -> tuple[np.ndarray, np.ndarray]:
@@ -107,7 +111,8 @@ class GalaxyModel:
         power = _RADII ** (1 / self.index)
 
         def profile(steepness: float) -> tuple[np.ndarray, np.ndarray]:
-            intensity = np.exp(-steepness * power)
+            half_light = ((2 * self.index - 1 / 3) / steepness) ** self.index  # of the Sersic part alone
+            intensity = np.exp(-steepness * power) + self.envelope * np.exp(-_RADII / (1.5 * half_light))
             enclosed = np.cumsum(rings * (intensity + np.concatenate([intensity[:1], intensity[:-1]])) / 2)
             return intensity / enclosed[-1], enclosed / enclosed[-1]
 

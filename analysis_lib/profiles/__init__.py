@@ -1,7 +1,7 @@
 """Galaxies from pixels: masks, Sersic fits, isophotes and sky residuals."""
 
 from analysis_lib.cutout import Cutout
-from analysis_lib.profiles.galaxy import Galaxy, failed_row, measure_galaxy, row_units
+from analysis_lib.profiles.galaxy import Galaxy, measure_galaxy, row_units
 from analysis_lib.profiles.isophotes import fit_isophotes
 from analysis_lib.profiles.masks import mask_neighbours
 from analysis_lib.profiles.model import Sersic
@@ -11,7 +11,6 @@ __all__ = [
     "Cutout",
     "Galaxy",
     "Sersic",
-    "failed_row",
     "fit_isophotes",
     "fit_sersic",
     "mask_neighbours",

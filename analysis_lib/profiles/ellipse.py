@@ -1,8 +1,8 @@
 """Fit one isophote by the method of Jedrzejewski (1987).
 
 Around a wrong ellipse the brightness varies with the eccentric anomaly E. Its cos E and sin E terms measure the error
-in the centre, and its cos 2E and sin 2E terms the error in the shape. All four are corrected at once, in the frame where
-the ellipse is a unit circle. That frame has no special axis, so a round or a very flat ellipse needs no special care.
+in the centre, and its cos 2E and sin 2E terms the error in the shape. All four are corrected at once, in the frame
+where the ellipse is a unit circle. That frame has no special axis, so round and very flat ellipses need no care.
 """
 
 import math

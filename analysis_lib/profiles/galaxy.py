@@ -9,15 +9,15 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
+from analysis_lib.cosmology import kpc_per_arcsec
 from analysis_lib.cutout import Cutout
-from analysis_lib.profiles.isophotes import fit_isophotes
+from analysis_lib.profiles.isophotes import fit_isophotes, half_light_radius
 from analysis_lib.profiles.masks import mask_neighbours
 from analysis_lib.profiles.model import Sersic
-from analysis_lib.profiles.sersic import COARSE, fit_sersic
+from analysis_lib.profiles.sersic import COARSE, ROUGHNESS, fit_sersic
 from analysis_lib.profiles.sky import edge_level, sky_around
 
 RADII = (1, 2, 3, 4)
-ROUGHNESS = 0.05
 Unit = Literal["r_eff", "arcsec"]
 
 
@@ -34,19 +34,23 @@ class Galaxy:
     sersic : Sersic
     profile : astropy.table.Table
         The isophotes; see `fit_isophotes`.
+    r_eff : float
+        The semi-major axis of the isophote that holds half the light, in arcsec. It is close to `sersic.r_eff`, and
+        equal to it under the paper's method.
     """
 
     cutout: Cutout
     mask: np.ndarray
     sersic: Sersic
     profile: Table
+    r_eff: float
 
     @property
     def status(self) -> str:
         """``"ok"`` if b/a is known at 1, 2, 3 and 4 r_eff, or else the first of these that it lacks, and why."""
         if self.sersic.status != "ok":
             return self.sersic.status
-        radius, status = np.asarray(self.profile["sma"]) / self.sersic.r_eff, np.asarray(self.profile["status"])
+        radius, status = np.asarray(self.profile["sma"]) / self.r_eff, np.asarray(self.profile["status"])
         for wanted, axis_ratio in zip(RADII, self.axis_ratio_at(RADII), strict=True):
             if np.isnan(axis_ratio) and wanted <= radius[-1]:
                 nearest = np.argmin(np.where(status == "ok", np.inf, np.abs(np.log(radius / wanted))))
@@ -69,29 +73,25 @@ class Galaxy:
         """Surface brightness in mag/arcsec^2, at radii as for `axis_ratio_at`."""
         return np.add(*self._shares("mu", radii, unit))
 
-    def row(self, radii: Sequence[float] = RADII) -> dict[str, float | str]:
-        """One row of a table of galaxies, with the keys of `row_units`. `radii` are in units of r_eff."""
+    def row(self, radii: Sequence[float] = RADII, kpc: Sequence[float] = (), redshift: float = np.nan) -> dict:
+        """One row of a table of galaxies, with the keys of `row_units`.
+
+        It is measured at `radii` in units of r_eff, and at the physical radii `kpc` for a galaxy at `redshift`.
+        """
         fit = self.sersic
-        at_radii = np.column_stack([self.axis_ratio_at(radii), self.axis_ratio_error_at(radii), self.mu_at(radii)])
-        values = [
-            self.status,
-            fit.r_eff,
-            fit.index,
-            fit.axis_ratio,
-            fit.angle,
-            fit.magnitude,
-            *at_radii.ravel().tolist(),
-        ]
-        return dict(zip(row_units(radii), values, strict=True))
+        at = np.append(radii, np.divide(kpc, kpc_per_arcsec(redshift if redshift > 0 else np.nan) * self.r_eff))
+        shape = np.column_stack([self.axis_ratio_at(at), self.axis_ratio_error_at(at), self.mu_at(at)]).ravel()
+        values = [self.r_eff, fit.r_eff, fit.index, fit.axis_ratio, fit.angle, fit.magnitude, *shape.tolist()]
+        return dict(zip(row_units(radii, kpc), [self.status, *values], strict=True))
 
     def __repr__(self) -> str:
-        return f"Galaxy({self.cutout.name!r}, r_eff = {self.sersic.r_eff:.2f} arcsec, {self.status})"
+        return f"Galaxy({self.cutout.name!r}, r_eff = {self.r_eff:.2f} arcsec, {self.status})"
 
     def _shares(self, column: str, radii: ArrayLike, unit: Unit) -> tuple[np.ndarray, np.ndarray]:
         """The two terms of a linear interpolation between good isophotes, which may bridge one failed isophote."""
         if unit not in ("r_eff", "arcsec"):
             raise ValueError(f"unit is {unit!r}: give 'r_eff' or 'arcsec'")
-        wanted = np.asarray(radii, dtype=float) * (self.sersic.r_eff if unit == "r_eff" else 1)
+        wanted = np.asarray(radii, dtype=float) * (self.r_eff if unit == "r_eff" else 1)
         sma, values = np.asarray(self.profile["sma"]), np.asarray(self.profile[column])
         good = np.flatnonzero(np.isfinite(values))
         if not len(good):
@@ -103,21 +103,16 @@ class Galaxy:
         return (1 - t) * values[inner], t * values[outer]
 
 
-def row_units(radii: Sequence[float] = RADII) -> dict[str, str | None]:
+def row_units(radii: Sequence[float] = RADII, kpc: Sequence[float] = ()) -> dict[str, str | None]:
     """The keys of `Galaxy.row`, in order, each with its unit."""
-    units = {"status": None, "r_eff": "arcsec", "sersic_index": None, "sersic_axis_ratio": None}
-    units |= {"sersic_angle": "deg", "magnitude": "mag"}
-    if len({f"{radius:g}" for radius in radii}) < len(radii):
-        raise ValueError(f"radii are {list(radii)}: give each radius once")
-    for radius in radii:
-        units |= {f"axis_ratio_{radius:g}re": None, f"axis_ratio_error_{radius:g}re": None}
-        units |= {f"mu_{radius:g}re": "mag / arcsec2"}
+    units = {"status": None, "r_eff": "arcsec", "sersic_r_eff": "arcsec", "sersic_index": None}
+    units |= {"sersic_axis_ratio": None, "sersic_angle": "deg", "magnitude": "mag"}
+    places = [f"{radius:g}re" for radius in radii] + [f"{radius:g}kpc" for radius in kpc]
+    if len(set(places)) < len(places):
+        raise ValueError(f"radii are {', '.join(places)}: give each radius once")
+    for place in places:
+        units |= {f"axis_ratio_{place}": None, f"axis_ratio_error_{place}": None, f"mu_{place}": "mag / arcsec2"}
     return units
-
-
-def failed_row(status: str, radii: Sequence[float] = RADII) -> dict[str, float | str]:
-    """The row of a galaxy that could not be measured at all."""
-    return dict.fromkeys(row_units(radii), np.nan) | {"status": status}
 
 
 def measure_galaxy(
@@ -132,7 +127,8 @@ def measure_galaxy(
     ----------
     cutout : Cutout
     method : {"ours", "paper"}
-        ``"ours"`` corrects for the PSF, if the cutout has one. ``"paper"`` ignores it, as Kado-Fong et al. (2020) do.
+        ``"ours"`` corrects for the PSF, if the cutout has one, and takes r_eff from the isophotes. ``"paper"``
+        ignores the PSF and takes the Sersic fit's r_eff, as Kado-Fong et al. (2020) do.
     step, max_radius : float
         See `fit_isophotes`.
 
@@ -156,4 +152,5 @@ def measure_galaxy(
             break
     pixels = int((64 * min(max(max_radius, 5), 50)) ** 2)
     profile = fit_isophotes(work, sersic, step=step, max_radius=max_radius, max_pixels=pixels)
-    return Galaxy(cutout, work.mask, sersic, profile)
+    r_eff = sersic.r_eff if method == "paper" else half_light_radius(sersic, profile)
+    return Galaxy(cutout, work.mask, sersic, profile, r_eff)

@@ -105,6 +105,9 @@ def fit_isophotes(
     code = rows[:, 0].astype(int)
     rows[code != OK, 1:6] = np.nan
     _, x, y, q, angle, q_error, level, level_error = rows.T
+    # Noise in any direction makes a round isophote flatter. This takes that bias off.
+    flatness, scatter = -np.log(q), q_error / q
+    q = np.exp(-np.sqrt(np.maximum(flatness**2 + scatter**2 * np.expm1(-((flatness / scatter) ** 2)), 0)))
     if cutout.psf is not None:  # pixels blur a thin ellipse a little, in a way that no PSF pins down
         q_error = np.hypot(q_error, 0.03 * (1 - q**2) / (q * (radii * size) ** 2))
     mu = cutout.surface_brightness(level * window.noise)
@@ -112,6 +115,24 @@ def fit_isophotes(
     x, y = window.origin[0] + x * window.binning, window.origin[1] + y * window.binning
     shape = q, q_error, np.degrees(angle) % 180, x, y
     return _table(radii * sersic.r_eff, mu, mu_error, level * window.noise, *shape, STATUS[code])
+
+
+def half_light_radius(sersic: Sersic, profile: Table) -> float:
+    """The semi-major axis, in arcsec, of the isophote that holds half the light.
+
+    A Sersic fit has one b/a, so it reads too small for a galaxy that grows rounder outwards. Here it only bridges and
+    extends the isophotes. The result is kept within 25% of its r_eff, because faint outskirts are easily misjudged.
+    """
+    sma, intensity, q, error = (np.asarray(profile[name]) for name in ("sma", "intensity", "axis_ratio", "mu_error"))
+    good = np.isfinite(q) & (error < 0.2)
+    if good.sum() < 3:
+        return sersic.r_eff
+    a = sersic.r_eff * np.geomspace(0.003, 30, 400)
+    middle = np.sqrt(a[1:] * a[:-1])
+    excess = np.log(intensity[good] / (sersic.intensity_at(sma[good]) + 1e-30 * sersic.intensity))
+    light = sersic.intensity_at(middle) * np.exp(np.interp(middle, sma[good], excess))
+    enclosed = np.maximum.accumulate(np.cumsum(light * np.diff(a**2 * np.interp(a, sma[good], q[good]))))
+    return float(np.clip(np.interp(enclosed[-1] / 2, enclosed, a[1:]), 0.8 * sersic.r_eff, 1.25 * sersic.r_eff))
 
 
 def _deconvolved(window: Window, sersic: Sersic, pixel_scale: float) -> tuple[np.ndarray, tuple]:

@@ -12,6 +12,7 @@ from analysis_lib.profiles.sky import edge_level
 from analysis_lib.profiles.window import Window, pixel_noise, psf_sigma
 
 COARSE = 48**2  # pixels in the first, binned fit
+ROUGHNESS = 0.05
 REACH = 4.0  # the fit uses a box that holds the ellipse of this many r_eff
 LOG_INDEX = math.log(0.25), math.log(8.0)
 MAX_SHEAR = -math.log(0.03) / 2
@@ -23,7 +24,7 @@ def fit_sersic(
     *,
     start: Sersic | None = None,
     sky: float | None = None,
-    roughness: float = 0.0,
+    roughness: float | None = None,
     max_pixels: int = 400**2,
 ) -> Sersic:
     """Fit a Sersic profile to the galaxy at the cutout's centre, through its PSF if it has one.
@@ -38,9 +39,10 @@ def fit_sersic(
         An earlier fit to go on from. By default the fit finds its own start.
     sky : float, optional
         The sky's flux per pixel. By default it is 0, or is fitted if the frame's edge is clearly not at 0.
-    roughness : float
+    roughness : float, optional
         How far a pixel may stray from the model beyond its noise, as a fraction of the model (0 to 1). A few per cent
-        keeps a nucleus or a bright clump from deciding the fit.
+        keeps a nucleus or a bright clump from deciding the fit. By default it is 0 with a variance plane, and 0.05
+        without one, where it also stands in for the galaxy's own shot noise.
     max_pixels : int
         A galaxy that covers more pixels than this is binned (at least 400).
 
@@ -49,6 +51,8 @@ def fit_sersic(
     Sersic
         Its `status` says so if there is nothing to fit.
     """
+    if roughness is None:
+        roughness = ROUGHNESS if cutout.variance is None else 0.0
     if not 0 <= roughness <= 1:
         raise ValueError(f"roughness is {roughness}: give a fraction from 0 to 1")
     if not max_pixels >= 400:

@@ -30,7 +30,7 @@ class Footprint:
     def from_points(cls, ra: ArrayLike, dec: ArrayLike) -> "Footprint":
         """Find the footprint, edges and holes included, from galaxies or random points that fill it (degrees).
 
-        Pixels are as small as the density of points allows. One beside an empty pixel counts in proportion to its points.
+        Pixels are as small as the density of points allows. One beside an empty pixel counts by its number of points.
         """
         if np.size(ra) < 100:
             raise ValueError(f"{np.size(ra)} positions are too few to find a footprint from: give at least 100")

@@ -47,14 +47,15 @@ class Labeller:
         self.mass = ColourMass(balanced, classifier.quenched(balanced), [*self.colours, "M_r", "redshift"])
         # The reddest, faintest and brightest galaxies of each mass, at redshifts 0.02 and 0.1.
         grid = np.meshgrid(MASS_GRID, [0, 1], [0.02, 0.1], np.arange(2000), indexing="ij")
-        drawn = feature_matrix(population.draw(*grid[:3], rng), [*self.colours, "M_r"]).reshape(-1, *grid[0].shape)
+        drawn = feature_matrix(population.draw(grid[0], grid[1], grid[2], rng), [*self.colours, "M_r"])
+        drawn = drawn.reshape(-1, *grid[0].shape)
         self._reddest = np.quantile(drawn[:-1], 0.99, axis=-1).max(axis=2)  # (colour, mass, redshift)
         self._typical = np.minimum.accumulate(np.median(drawn[-1, :, 1], axis=(1, 2)))
         self._faintest = np.quantile(drawn[-1], 0.9, axis=-1).max(axis=1)
         self._brightest = np.quantile(drawn[-1], 0.5, axis=-1).min(axis=1)
 
     def red_limit(self, r: np.ndarray, redshift: ArrayLike) -> np.ndarray:
-        """The g - r and r - i beyond which a galaxy of magnitude `r` must lie behind `redshift`: (colours, galaxies)."""
+        """The g - r and r - i beyond which a galaxy of magnitude `r` lies behind `redshift`: (colours, galaxies)."""
         luminosity, along = distance_modulus(redshift) - r, (np.asarray(redshift) - 0.02) / 0.08
         if np.ndim(redshift):
             near, far = ([np.interp(luminosity, -self._typical, c) for c in self._reddest[..., k]] for k in (0, 1))

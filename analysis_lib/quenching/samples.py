@@ -1,6 +1,7 @@
 """The cuts that define the three samples of Paper II (Section 2)."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from astropy.table import Table
@@ -23,13 +24,11 @@ def _apply(name: str, table: Table, columns: list[str], cuts: dict[str, np.ndarr
         if not keep.any():
             raise ValueError(f"none of the {before} rows left in the {name} passes the cut '{cut}': check that file")
         log.append({"sample": name, "cut": cut, "removed": int(before - keep.sum()), "left": int(keep.sum())})
-    return Table({column: table[column][keep] for column in columns}, meta={"cuts": log}, copy=False)
+    return Table({column: table[column][keep] for column in columns}, meta={**table.meta, "cuts": log}, copy=False)
 
 
 def _sensible_colours(table: Table, bands: Sequence[str]) -> dict[str, np.ndarray]:
-    steps = [
-        np.abs(np.asarray(table[blue]) - table[red] - 1) < 2.5 for blue, red in zip(bands, bands[1:], strict=False)
-    ]
+    steps = [np.abs(np.asarray(table[blue]) - table[red] - 1) < 2.5 for blue, red in pairwise(bands)]
     return {"colours from -1.5 to 3.5": np.logical_and.reduce(steps)}
 
 
@@ -61,9 +60,8 @@ def select_training(training: Table, *, max_redshift: float = 0.1, bands: Sequen
     """Measured galaxies above 10^6.5 Msun. Where there are `clean` and `reliable` columns, both must be set."""
     cuts = _flags(training, {"clean": ("clean photometry", True), "reliable": ("reliable spectrum", True)})
     cuts |= _sensible_colours(training, bands)
-    cuts[f"0.002 < redshift < {max_redshift:g}"] = (training["redshift"] > 0.002) & (
-        training["redshift"] < max_redshift
-    )
+    redshift = training["redshift"]
+    cuts[f"0.002 < redshift < {max_redshift:g}"] = (redshift > 0.002) & (redshift < max_redshift)
     cuts["6.5 < log mass < 13"] = (training["log_mass"] > 6.5) & (training["log_mass"] < 13)
     cuts["-20 < log sSFR < -6"] = (training["log_ssfr"] > -20) & (training["log_ssfr"] < -6)
     selected = _apply("training set", training, [*bands, "redshift", "log_mass", "log_ssfr"], cuts)
