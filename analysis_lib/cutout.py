@@ -108,8 +108,8 @@ def _unit_psf(psf: ArrayLike) -> np.ndarray:
 
 def _moffat_through_core(psf: np.ndarray) -> np.ndarray:
     """A seeing-limited star (Moffat, beta = 2.5) that matches the bright pixels of `psf`."""
-    core, (y, x) = psf > 0.1 * psf.max(), np.indices(psf.shape)
-    radius2 = sum((axis - np.average(axis[core], weights=psf[core])) ** 2 for axis in (y, x))
+    core = psf > 0.1 * psf.max()
+    radius2 = np.sum([(axis - np.average(axis, weights=psf * core)) ** 2 for axis in np.indices(psf.shape)], axis=0)
     line = np.column_stack([np.ones(core.sum()), radius2[core]])  # I^(-1/beta) is linear in radius squared
     level, slope = np.linalg.lstsq(line * psf[core, None], psf[core] ** 0.6)[0]
     return (level + slope * radius2) ** -2.5 if min(level, slope) > 1e-3 * psf.max() ** -0.4 else 0 * psf

@@ -70,7 +70,10 @@ def _score(report: Report, name: str, runs: list[Run]) -> None:
         )
         often = used.mean(axis=0) >= 0.25
         bias = np.where(used, f_q - truth, 0).sum(axis=0)[often] / used.sum(axis=0)[often]
-        print(f"{name}, {method}: mean error from", *(f"{m:g}: {b:+.3f}" for m, b in zip(EDGES[:-1][often], bias, strict=True)))
+        print(
+            f"{name}, {method}: mean error from",
+            *(f"{m:g}: {b:+.3f}" for m, b in zip(EDGES[:-1][often], bias, strict=True)),
+        )
         worst, covered = np.abs(bias).max(), ((low <= truth) & (truth <= high))[used].mean()
         if method == "ours":
             report.check(f"{name}: largest mean error of a constrained bin", worst, high=0.05)
@@ -89,7 +92,9 @@ def main() -> None:
     report.check("300 hosts: fewest constrained bins from 10^8.5 to 10^11", min(results["300 hosts"]), low=4)
     n, error, truth = (np.array([run[name][3:8] for run in results["counts"]]) for name in ("n", "n_error", "truth"))
     report.note("Mass function, 10^8.5 to 10^11: recovered over true", n.sum() / truth.sum())
-    report.check("Mass function: share of bins within their error of the truth", np.mean(abs(n - truth) < error), low=0.6)
+    report.check(
+        "Mass function: share of bins within their error of the truth", np.mean(abs(n - truth) < error), low=0.6
+    )
     report.check("Random centres: mean excess above 10^9, in errors", np.mean(results["random"]), low=-0.4, high=0.4)
     for curve, runs in zip(CURVES, parallel_map(partial(_second_survey, n=50), CURVES), strict=True):
         _score(report, f"Second survey, {curve}", runs)

@@ -98,7 +98,8 @@ def _from_folder(source: Path, band: str | None) -> Table:
         if name.galaxy in lettered and name.letter:
             names[path] = name._replace(galaxy=f"{name.galaxy}_{name.letter}", letter="")
     galaxies = {name.galaxy for name in names.values() if name.kind == "image"}
-    images, companions, strays = defaultdict(list), defaultdict(list), []
+    companions: dict[tuple, list[Path]] = defaultdict(list)
+    images, strays = defaultdict(list), []
     for path, name in names.items():
         if name.kind == "image" or (name.kind == "other" and name.galaxy not in galaxies):
             images[path.parent, name.galaxy].append(path)
@@ -177,7 +178,7 @@ def _join(listing: Table, catalog: Table) -> Table:
     rows = np.array(matches)
     if (rows < 0).all():
         raise ValueError(
-            f"no name in the catalogue (such as {names[0]!r}) is that of a galaxy (such as {str(listing['name'][0])!r}); "
+            f"no name in the catalogue (such as {names[0]!r}) is a galaxy's (such as {str(listing['name'][0])!r}); "
             "name the right column as columns={'name': ...}"
         )
     listing["name"] = np.where(rows < 0, listing["name"], np.array(names)[rows])

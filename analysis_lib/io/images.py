@@ -89,7 +89,7 @@ def read_cutout(
                 kind = found.kind if found.kind in NOISE_KINDS else parse_name(str(variance)).kind
                 noise = found.pixels(window)
                 found = pixels.as_variance(noise, kind if kind in NOISE_KINDS else None, np.where(bad, np.nan, image))
-            elif np.ndim(found):
+            elif found is not None and found.ndim:
                 found = np.asarray(found)[window]
             noise_map = found
         with _companion(psf, planes, plane, ("psf",), band) as found:

@@ -122,7 +122,8 @@ def list_planes(hdus: fits.HDUList) -> list[Plane]:
         for index, layer in enumerate(layers):
             if len(layers) > 1:
                 listed = re.sub(r"\W", "", str(header.get("BANDS", "")))
-                band = band_of(header.get(f"BAND{index}") or listed[index : index + 1]) or str(index)
+                band = band_of(header.get(f"BAND{index}") or listed[index : index + 1])
+                band = band or str(index)
             else:
                 band = band_of(header.get("BAND") or header.get("FILTER") or header.get("BANDS") or labels[1])
             planes.append(Plane(hdu, number, layer, header, kind, band))

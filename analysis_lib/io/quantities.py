@@ -172,7 +172,7 @@ class Finder:
         if not set(names) <= set(self.table.colnames):
             return None
         factor = 15 if quantity == "ra" else np.where(self.table["DE-"] == "-", -1, 1)
-        return Found(factor * sum(self.numbers(n) / 60**i for i, n in enumerate(names[:3])), " ".join(names))
+        return Found(factor * (60.0 ** -np.arange(3) @ np.array([self.numbers(n) for n in names[:3]])), " ".join(names))
 
     def _magnitude(self, band: str) -> Found | None:
         families = [{b: self._called(form.format(b)) for b in "gri"} for form in MAGNITUDES.split()]

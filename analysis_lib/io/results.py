@@ -1,15 +1,18 @@
 """Result tables: ECSV files that are written whole or not at all, and that record how they were made."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from astropy.table import Table
+import numpy as np
+from astropy.table import Column, Table, represent_mixins_as_columns
 from platformdirs import user_cache_path
 
 FORMAT_VERSION = 1
@@ -62,20 +65,47 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def is_result(path: Path) -> bool:
-    """Whether `write_result` wrote this file."""
+    """Whether Dwarfbook wrote this table or gallery page."""
     with path.open("rb") as file:
         for line in file:
-            if not line.startswith(b"#"):
+            if not line.startswith((b"#", b"<!doctype html><!--")):
                 break
             if b"dwarfbook:" in line:
                 return True
     return False
 
 
-def write_result(table: Table, path: Path, record: Mapping[str, Any]) -> None:
-    """Write `table` as ECSV with `record` as `meta["dwarfbook"]`, unless that would replace somebody else's file."""
+def require_ours(path: Path) -> None:
+    """Refuse to go on if writing `path` would replace somebody else's file."""
     if path.exists() and not is_result(path):
         raise FileExistsError(f"{path} exists and Dwarfbook did not write it: move it, or choose another folder")
-    table = Table(table, copy=False, meta={**table.meta, "dwarfbook": dict(record)})
-    with replacing(path) as partial:
-        table.write(partial, format="ascii.ecsv", overwrite=True)
+
+
+def write_result(table: Table | Iterator[Table], path: Path, record: Mapping[str, Any]) -> None:
+    """Write a table, or the blocks of a long one, as ECSV with `record` as `meta["dwarfbook"]`.
+
+    astropy writes the header and pyarrow the rows: it is far faster, and quotes a name that starts with #.
+    """
+    import pyarrow.csv
+
+    require_ours(path)
+    with replacing(path) as partial, partial.open("wb") as file:
+        for number, block in enumerate([table] if isinstance(table, Table) else table):
+            if number == 0:
+                header = StringIO()
+                empty = Table(block[:0], meta={**block.meta, "dwarfbook": dict(record)})
+                empty.write(header, format="ascii.ecsv", delimiter=",")
+                file.write(header.getvalue().encode())
+            columns = {column.name: _cells(column) for column in represent_mixins_as_columns(block).itercols()}
+            pyarrow.csv.write_csv(pyarrow.table(columns), file, pyarrow.csv.WriteOptions(include_header=False))
+
+
+def _cells(column: Column) -> Any:
+    import pyarrow
+
+    if column.ndim > 1 or column.dtype.kind == "O":
+        return pyarrow.array(
+            [json.dumps(cell, default=np.ndarray.tolist) for cell in column.tolist()], pyarrow.string()
+        )
+    values = np.asarray(column, column.dtype.newbyteorder("=") if column.dtype.kind in "iuf" else str)
+    return pyarrow.array(values, mask=np.ma.getmaskarray(column))

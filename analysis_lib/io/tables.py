@@ -1,6 +1,7 @@
 """Read a table file of any format into plain columns, knowing nothing of what they mean."""
 
 import re
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -62,6 +63,8 @@ def _read(file: Path) -> Table:
         kind = next((kind for kind, mark in _SIGNATURES.items() if re.search(mark, text, re.MULTILINE)), None)
         if kind == "votable":
             return Table.read(stream, format=kind, use_names_over_ids=True, table_id=0)
+        if kind == "ascii.ecsv":
+            return Table.read(BytesIO(stream.read()), format="ecsv", engine="pyarrow")
         if kind:
             return Table.read(stream.read().decode("utf-8-sig").splitlines(), format=kind, guess=False)
         from analysis_lib.io.text import read_text

@@ -180,5 +180,5 @@ def observe_dwarf(truth: Mapping, *, shape_trend: float, depth: float, clutter: 
         lopsidedness=clutter * young * rng.uniform(0, 0.2),
         envelope=0.085 * rng.lognormal(0, 0.4),
     )
-    sky = {"seeing": 0.6 * rng.lognormal(0, 0.12), "sky_residual": clutter * rng.normal(0.001, 0.001)}
+    sky: dict = {"seeing": 0.6 * rng.lognormal(0, 0.12), "sky_residual": clutter * rng.normal(0.001, 0.001)}
     return simulate_cutout(model, rng, depth=depth, crowding=float(clutter), name=truth["name"], **sky)

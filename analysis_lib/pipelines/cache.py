@@ -28,13 +28,14 @@ def code_hash() -> str:
     return hashlib.sha256(repr(versions()).encode() + b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def _by_content(value: Any) -> Any:
+def by_content(value: Any) -> Any:
+    """`value` with each `Path` in it replaced by its name and hash."""
     if isinstance(value, Path):
         return value.name, file_hash(value)
     if isinstance(value, dict):
-        return {key: _by_content(item) for key, item in value.items()}
+        return {key: by_content(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_by_content(item) for item in value]
+        return [by_content(item) for item in value]
     return float(value) if type(value) is int and abs(value) < 2**53 else value  # 2 and 2.0 ask for the same thing
 
 
@@ -58,7 +59,7 @@ def stage(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     def cached(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         call = inspect.signature(function).bind(*args, **kwargs)
         call.apply_defaults()
-        key = joblib.hash((function.__module__, code_hash(), _by_content(dict(call.arguments))))
+        key = joblib.hash((function.__module__, code_hash(), by_content(dict(call.arguments))))
         path = cache_folder() / "stages" / f"{function.__name__}-{key}.pickle"
         with FileLock(path.with_suffix(".lock")):
             if path.exists():

@@ -102,5 +102,7 @@ def flat_surveys(inputs: Inputs, n: int) -> list[dict[str, Table]]:
     """Both methods' quenched fractions in `n` simulated surveys whose true fraction is the same at every mass."""
     estimator, _ = stacked_satellites(inputs, quenching.MASS_EDGES, 0.05, None)
     field = simulated_field(inputs.seed, inputs.quick, estimator.background.r_limit)
-    runs = realisations(field, estimator, np.random.default_rng([inputs.seed, 4]), n=n, n_hosts=inputs.n_hosts, curve="flat")
+    runs = realisations(
+        field, estimator, np.random.default_rng([inputs.seed, 4]), n=n, n_hosts=inputs.n_hosts, curve="flat"
+    )
     return [{method: quenching.quenched_fraction(stack) for method, stack in stacks.items()} for stacks, _ in runs]

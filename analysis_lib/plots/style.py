@@ -20,6 +20,8 @@ COLOURS |= {
     "star_forming": COLOURS["blue"],
     "data": COLOURS["grey"],
 }
+RADIUS_COLOURS = [COLOURS[hue] for hue in ("blue", "orange", "green", "purple")]  # 1 to 4 r_eff
+MASS_LABEL = r"$\log_{10}(M_\star/M_\odot)$"
 
 
 def use_style() -> None:
@@ -35,6 +37,8 @@ def use_style() -> None:
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.linewidth": 1.0,
+            "axes.titlesize": 11,
+            "legend.fontsize": 10,
             "legend.frameon": False,
             "legend.handlelength": 1.5,
             "lines.linewidth": 1.8,

@@ -6,6 +6,7 @@ from analysis_lib.profiles.isophotes import fit_isophotes
 from analysis_lib.profiles.masks import mask_neighbours
 from analysis_lib.profiles.model import Sersic
 from analysis_lib.profiles.sersic import fit_sersic
+from analysis_lib.profiles.sky import sky_in_apertures
 
 __all__ = [
     "Cutout",
@@ -16,4 +17,5 @@ __all__ = [
     "mask_neighbours",
     "measure_galaxy",
     "row_units",
+    "sky_in_apertures",
 ]

@@ -73,6 +73,16 @@ class Galaxy:
         """Surface brightness in mag/arcsec^2, at radii as for `axis_ratio_at`."""
         return np.add(*self._shares("mu", radii, unit))
 
+    def ellipses(self) -> dict[int, tuple[float, float, float, float, float]]:
+        """For drawing: x, y, a and b in pixels, and the angle in degrees, at each of 1 to 4 r_eff that was measured."""
+        good, found = self.profile[np.isfinite(self.profile["axis_ratio"])], {}
+        for radius, q in zip(RADII, self.axis_ratio_at(RADII), strict=True):
+            if np.isfinite(q):
+                nearest, a = good[np.argmin(abs(good["sma"] - radius * self.r_eff))], radius * self.r_eff
+                a /= self.cutout.pixel_scale
+                found[radius] = nearest["x"], nearest["y"], a, a * q, nearest["angle"]
+        return found
+
     def row(self, radii: Sequence[float] = RADII, kpc: Sequence[float] = (), redshift: float = np.nan) -> dict:
         """One row of a table of galaxies, with the keys of `row_units`.
 

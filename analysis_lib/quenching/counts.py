@@ -93,7 +93,7 @@ def _count(
                 stop = np.int64(starts[strip * columns + right])
                 for start in range(np.int64(starts[strip * columns + left]), stop, chords.size):
                     # Short loops without branches, which the compiler turns into vector instructions.
-                    n = min(chords.size, stop - start)
+                    n = min(chords.size, int(stop - start))
                     x, y, z, kinds = vectors[0][start:], vectors[1][start:], vectors[2][start:], labels[start:]
                     for i in range(n):
                         chords[i] = (x[i] - cx) ** 2 + (y[i] - cy) ** 2 + (z[i] - cz) ** 2

@@ -77,5 +77,5 @@ class Footprint:
         spiral = np.arange(POINTS_PER_ANNULUS) + 0.5
         radius = np.sqrt(edges[:, :-1, None] ** 2 + np.diff(edges**2)[..., None] * spiral / POINTS_PER_ANNULUS)
         centres = (np.radians(np.asarray(angle))[:, None, None] for angle in (ra, dec))
-        ra, dec = offset_by(*centres, spiral * np.pi * (3 - np.sqrt(5)), np.radians(radius))
-        return self.coverage(ra.deg, dec.deg).mean(axis=-1)
+        longitude, latitude = offset_by(*centres, spiral * np.pi * (3 - np.sqrt(5)), np.radians(radius))
+        return self.coverage(longitude.deg, latitude.deg).mean(axis=-1)

@@ -57,7 +57,7 @@ def paper_stack(
     ]
     labels = 2 * np.searchsorted(r_edges, r) + classifier.quenched(photometry)
     edges = angular_edges(radii, centres[2])
-    found = count_in_annuli(photometry["ra"], photometry["dec"], labels, *centres[:2], edges, n_labels=18)
+    found = count_in_annuli(photometry["ra"], photometry["dec"], labels, centres[0], centres[1], edges, n_labels=18)
     found = found.reshape(len(found), -1, MAGNITUDE_BINS + 2, 2)[:, :, 1:-1]
     randoms = found[len(hosts) :].reshape(REDSHIFT_BINS, RANDOMS_PER_BIN, *found.shape[1:]).mean(axis=1)
     n_bins = len(mass_edges) - 1

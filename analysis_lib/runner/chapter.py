@@ -27,7 +27,7 @@ def _show(markup: str | None, **notes: Any) -> None:
     """Display HTML, with notes in the output's metadata for the runner."""
     from IPython.display import display
 
-    content = {"text/html": markup} if markup else {"application/x.dwarfbook+json": {}}
+    content: dict = {"text/html": markup} if markup else {"application/x.dwarfbook+json": {}}
     display(content, raw=True, metadata={"dwarfbook": notes})
 
 

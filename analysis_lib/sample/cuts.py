@@ -64,7 +64,7 @@ def catalog_cuts(
     ]
     (near, far), (light, heavy) = redshift_range, mass_range
     return {
-        "A position, redshift, mass or magnitude is missing": ~np.isfinite(needed).all(axis=0),
+        "A position, redshift, mass or magnitude is missing": ~np.logical_and.reduce(np.isfinite(needed)),
         f"Redshift outside {near:g} to {far:g}": (redshift <= near) | (redshift >= far),
         f"log mass outside {light:g} to {heavy:g}": (log_mass < light) | (log_mass > heavy),
     } | {cut: _flagged(catalog, name) for name, cut in FLAGS.items() if name in catalog.colnames}

@@ -29,7 +29,7 @@ def _fluxes_from_spectra(catalog: Table, spectra: Iterable[Spectrum]) -> np.ndar
             separation, row = tree.query(unit_vectors(spectrum.ra, spectrum.dec))
             if separation < MATCH_RADIUS:
                 flux = rest_frame_energy(spectrum, redshift[row]) @ response
-                if flux[TRACK_REDSHIFTS < 1.2 * redshift[row]].min() > 0:  # else it is mostly noise
+                if flux[1.2 * redshift[row] > TRACK_REDSHIFTS].min() > 0:  # else it is mostly noise
                     fluxes[row] = flux
     return fluxes
 

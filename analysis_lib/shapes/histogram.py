@@ -26,7 +26,7 @@ class Sample:
 
 def as_column(values: ArrayLike, name: str, size: int | None = None) -> np.ndarray:
     """One float per galaxy, with NaN for masked entries. Given `size`, a single number stands for all."""
-    column = np.array(np.ma.filled(np.ma.asarray(values, dtype=float), np.nan))
+    column: np.ndarray = np.array(np.ma.filled(np.ma.asarray(values, dtype=float), np.nan))
     if size is not None and column.ndim == 0:
         return np.full(size, column)
     if column.ndim != 1 or size not in (None, column.size):

@@ -121,7 +121,7 @@ def sample_shapes(
     walkers: int = 64,
     steps: int | None = None,
 ) -> Run:
-    """Sample under the priors of Equations 7-9, and a flat one within the (low, high) `bounds` of further parameters."""
+    """Sample under the priors of Equations 7-9, and a flat one within the (low, high) `bounds` of more parameters."""
     low, high = np.vstack([np.column_stack([PRIOR_LOW, PRIOR_HIGH]), np.reshape(bounds, (-1, 2))]).T
     free = [1, 3] if oblate else list(range(len(low)))
 

@@ -61,5 +61,5 @@ def draw_axis_ratios(parameters: ArrayLike, n: int, rng: np.random.Generator, *,
 
     Gaussian `errors` are added. A value that scatters past 0 or 1 is folded back, as when a fit swaps its axes.
     """
-    measured = project(*draw_shapes(parameters, n, rng), *random_views(n, rng)) + rng.normal(0, errors, n)
+    measured = project(*draw_shapes(parameters, n, rng), *random_views(n, rng)) + rng.normal(0, np.asarray(errors), n)
     return 1 - np.abs(1 - np.abs(measured))

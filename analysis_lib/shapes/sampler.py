@@ -131,7 +131,7 @@ def sample(
 
     rng = np.random.default_rng(seed)
     proposal, start = approach(log_posterior, len(low), walkers, rng)
-    for length in [steps] if steps else 250 * 2 ** np.arange(6):
+    for length in [steps] if steps else [250 * 2**doublings for doublings in range(6)]:
         moves = [(proposal.move(rng), 0.9), (emcee.moves.DEMove(sigma=0.5), 0.1)]
         logits = run_emcee(log_posterior, start, length + 20, moves, rng)[20:]
         run = diagnose(low + (high - low) * expit(logits))

@@ -1,0 +1,46 @@
+"""A measured galaxy: its image with the mask and ellipses, and its profile."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Ellipse
+
+from analysis_lib.plots.style import RADIUS_COLOURS
+from analysis_lib.profiles import Cutout, Galaxy
+from analysis_lib.profiles.window import pixel_noise
+
+
+def show_image(ax: Axes, cutout: Cutout, *, half_width: float, mask: np.ndarray | None = None) -> None:
+    """The image out to `half_width` arcsec from its centre, stretched to show the noise, with a scale bar."""
+    light, (x, y) = np.arcsinh(cutout.image / pixel_noise(cutout) / 2), cutout.centre
+    half = min(half_width / cutout.pixel_scale, max(light.shape) / 2)
+    ax.imshow(light, cmap="Greys", vmin=-0.7, vmax=max(2, np.nanpercentile(light, 99.9)))
+    if mask is not None:
+        ax.imshow(mask[..., None] * np.array([0.34, 0.7, 0.91, 0.6]), interpolation="nearest")
+    bar = max([1, *(n for n in (2, 5, 10, 20, 60) if n < 0.6 * half * cutout.pixel_scale)])
+    ax.plot(x - 0.9 * half + np.array([0, bar / cutout.pixel_scale]), [y - 0.9 * half] * 2, "k", lw=1.5)
+    ax.text(x - 0.9 * half, y - 0.85 * half, f"{bar}″", size=9)
+    ax.set(xlim=(x - half, x + half), ylim=(y - half, y + half))
+    ax.set_axis_off()
+
+
+def show_galaxy(ax: Axes, galaxy: Galaxy) -> None:
+    """The image with its masked pixels in blue, and the isophotes at 1 to 4 r_eff."""
+    show_image(ax, galaxy.cutout, half_width=5.2 * np.nan_to_num(galaxy.r_eff, nan=1000), mask=galaxy.mask)
+    for radius, (x, y, a, b, angle) in galaxy.ellipses().items():
+        ax.add_patch(Ellipse((x, y), 2 * a, 2 * b, angle=angle, fill=False, lw=1.1, color=RADIUS_COLOURS[radius - 1]))
+
+
+def show_profile(ax: Axes, galaxy: Galaxy) -> None:
+    """Surface brightness against radius, with the PSF scaled to the centre and the paper's limit of 28.5."""
+    profile, cutout = galaxy.profile, galaxy.cutout
+    brightest = np.nanmin(np.append(profile["mu"], 24))
+    ax.errorbar(profile["sma"], profile["mu"], profile["mu_error"], fmt="k.-", ms=3, lw=1)
+    if cutout.psf is not None:
+        row, column = np.unravel_index(cutout.psf.argmax(), cutout.psf.shape)
+        star = np.maximum(cutout.psf[row, column:] / cutout.psf.max(), 1e-9)
+        ax.plot(np.arange(len(star)) * cutout.pixel_scale, brightest - 2.5 * np.log10(star), color="0.65", lw=1.2)
+    for radius in galaxy.ellipses():
+        ax.axvline(radius * galaxy.r_eff, color=RADIUS_COLOURS[radius - 1], lw=1)
+    ax.axhline(28.5, color="0.5", lw=1, ls=":")
+    ax.set(xlim=(0, 5.2 * np.nan_to_num(galaxy.r_eff, nan=1)), ylim=(30, brightest - 0.5))
+    ax.tick_params(labelsize=9)
