@@ -31,7 +31,7 @@ def _from_pixels(report: Report, shape_trend: float) -> None:
     survey = {"seed": SEED, "n_dwarfs": PAPER_SIZE, "quick": False}
     (galaxies,) = measured_survey([Recipe()], **survey, shape_trend=shape_trend, depth=26.2)  # type: ignore[arg-type]
     galaxies = galaxies[galaxies["log_mass"] > 9]
-    true_c = true_shapes(truth_of(galaxies, **survey), [1, 4], shape_trend)[1]  # type: ignore[arg-type]
+    true_c = true_shapes(truth_of(galaxies, **survey), [[1], [4]], shape_trend)[1]  # type: ignore[arg-type]
     inner, outer = (
         infer_shapes(
             galaxies[f"axis_ratio_{r}re"], errors=galaxies[f"axis_ratio_error_{r}re"], weights=galaxies["weight"]

@@ -61,6 +61,8 @@ def find_cutouts(
 
 def cutout_arguments(row: Row, **options: Any) -> dict[str, Any]:
     """The arguments of `read_cutout` for a row of `find_cutouts`. The row's own values come before `options`."""
+    if row["problem"]:
+        raise ValueError(row["problem"])
     arguments = {name: value for name, value in options.items() if value is not None}
     given = {name: row[name] for name in ("band", "pixel_scale", "zero_point", "ra", "dec") if name in row.colnames}
     given = {name: value.item() for name, value in given.items() if np.ma.filled(value == value, False) and value != ""}
@@ -77,8 +79,7 @@ def cutout_arguments(row: Row, **options: Any) -> dict[str, Any]:
 
 def read_listed(row: Row, **options: Any) -> Cutout:
     """Read a row of `find_cutouts`, with any options of `read_cutout`."""
-    if row["problem"]:
-        raise ValueError(row["problem"])
+
     cutout = read_cutout(**cutout_arguments(row, **options))
     cutout.name = str(row["name"])
     return cutout

@@ -155,12 +155,12 @@ def simulate_spectra(survey: DwarfSurvey, rows: np.ndarray) -> Iterator[Spectrum
 
 
 def true_shapes(truth: Mapping, radii: ArrayLike, shape_trend: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """B/A, C/A and b/a of one dwarf, or with shape (radii, dwarfs) of a table of them, at `radii` in units of r_eff.
+    """B/A, C/A and b/a of one dwarf, or of a table of them, at `radii` in units of r_eff. The two broadcast.
 
     C/A rises in a straight line out to 6 r_eff, by `shape_trend` from 1 to 4. B/A rises only where C/A would pass it.
     """
     rise = shape_trend * (np.minimum(np.asarray(radii, float), 6) - 1) / 3
-    c = np.add.outer(rise, np.asarray(truth["true_c"])).clip(0.03, 1)
+    c = (rise + np.asarray(truth["true_c"])).clip(0.03, 1)
     b = np.maximum(np.asarray(truth["true_b"]), c)
     return b, c, project(b, c, np.asarray(truth["true_theta"]), np.asarray(truth["true_phi"]))
 

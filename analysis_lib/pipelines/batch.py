@@ -12,10 +12,11 @@ from typing import Any
 
 import joblib
 import numpy as np
-from astropy.table import Row, Table, hstack
+from astropy.table import Table, hstack
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from analysis_lib.cutout import Cutout
 from analysis_lib.io import find_cutouts, read_cutout
 from analysis_lib.io.files import one_line, reading
 from analysis_lib.io.folders import cutout_arguments
@@ -31,6 +32,39 @@ STORE = "measurements.sqlite"
 APPLICATION_ID = 0x44574246  # "DWBF", which marks the store as ours
 
 
+class Images:
+    """The galaxies of a folder or a table (see `find_cutouts`), to be read with the `options` of `read_cutout`.
+
+    For a table of positions with no files, cutouts come from the Legacy Surveys' `server`.
+    """
+
+    def __init__(
+        self,
+        source: Path,
+        *,
+        catalog: Path | None = None,
+        columns: Mapping[str, str] | None = None,
+        server: str = SERVER,
+        **options: Any,
+    ) -> None:
+        self.listing = find_cutouts(source, band=options.get("band"), catalog=catalog, columns=columns)
+        self.options, self.survey = options, None
+        if not any(self.listing["file"]) and not any(self.listing["problem"]):
+            band, size = options.get("band") or "r", options.pop("size", None) or 60
+            self.survey = LegacySurveys(cache_folder() / "legacy", band=band, size=size, server=server)
+
+    def arguments(self, row: int) -> dict[str, Any]:
+        """The arguments of `read_cutout` for this galaxy, whose files are fetched if need be."""
+        arguments = cutout_arguments(self.listing[row], **self.options)
+        if self.survey:
+            arguments["path"], arguments["psf"] = self.survey.fetch(*arguments.get("position", (np.nan, np.nan)))
+        return arguments
+
+    def read(self, row: int) -> Cutout:
+        """This galaxy's image."""
+        return read_cutout(**self.arguments(row))
+
+
 def measure_batch(
     source: Path,
     out: Path,
@@ -39,7 +73,6 @@ def measure_batch(
     catalog: Path | None = None,
     columns: Mapping[str, str] | None = None,
     scheduler: str | None = None,
-    server: str = SERVER,
     progress: bool = False,
     **options: Any,
 ) -> Table:
@@ -47,50 +80,37 @@ def measure_batch(
 
     Parameters
     ----------
-    source, catalog, columns
-        As for `find_cutouts`. For a table of positions with no files, cutouts come from the Legacy Surveys' `server`.
+    source, catalog, columns, options
+        As for `Images`.
     scheduler : str, optional
         The address of a Dask cluster whose workers see the same files. By default the work uses this machine's cores.
-    options
-        Those of `read_cutout`, such as `band`, `pixel_scale` and `zero_point`.
     """
-    recipe, listing = (
-        recipe or Recipe(),
-        find_cutouts(source, band=options.get("band"), catalog=catalog, columns=columns),
-    )
+    recipe, images = recipe or Recipe(), Images(source, catalog=catalog, columns=columns, **options)
+    listing = images.listing
     if recipe.kpc and "redshift" not in listing.colnames:
         raise ValueError("radii in kpc need each galaxy's redshift: give a table or a catalog that has it")
-    survey = None
-    if not any(listing["file"]) and not any(listing["problem"]):
-        size = options.pop("size", None) or 60
-        survey = LegacySurveys(cache_folder() / "legacy", band=options.get("band") or "r", size=size, server=server)
     for path in [out / "galaxies.ecsv", out / "profiles.ecsv", *gallery.page_paths(out, len(listing))]:
         require_ours(path)
         if any(path.resolve() == given.resolve() for given in (source, catalog) if given):
             raise FileExistsError(f"{path} is an input, and would be replaced: choose another folder for the results")
     bar = partial(tqdm, unit=" galaxies", disable=None if progress else True)
 
-    def job(row: Row) -> dict[str, Any]:
-        if row["problem"]:
-            raise ValueError(row["problem"])
-        arguments = cutout_arguments(row, **options)
-        if survey:
-            arguments["path"], arguments["psf"] = survey.fetch(*arguments.get("position", (np.nan, np.nan)))
-        return arguments | {"redshift": float(row["redshift"]) if recipe.kpc else None}
+    def job(row: int) -> dict[str, Any]:
+        return images.arguments(row) | {"redshift": float(listing["redshift"][row]) if recipe.kpc else None}
 
     out.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / ".measuring", timeout=0), closing(_open_store(out / STORE)) as store:
             keys, failures = [], {}
-            for row in bar(listing, "Fetching" if survey else "Checking"):
+            for row in bar(range(len(listing)), "Fetching" if images.survey else "Checking"):
                 try:
                     keys.append(_key(job(row), recipe))
                 except (ValueError, FileNotFoundError) as error:
-                    keys.append(f"row {row.index}")
+                    keys.append(f"row {row}")
                     failures[keys[-1]] = one_line(error)
             done = {key for (key,) in store.execute("SELECT key FROM galaxies")}
             to_do = {key: row for row, key in enumerate(keys) if key not in done and key not in failures}
-            work, jobs = partial(_measure, recipe=recipe, code=code_hash()), (job(listing[k]) for k in to_do.values())
+            work, jobs = partial(_measure, recipe=recipe, code=code_hash()), (job(k) for k in to_do.values())
             results = cluster_map(work, jobs, scheduler) if scheduler else parallel_map(work, jobs, n_items=len(to_do))
             counter = bar(results, "Measuring", len(keys), initial=len(keys) - len(to_do))
             for key, result in zip(to_do, counter, strict=True):
@@ -99,7 +119,7 @@ def measure_batch(
                 else:
                     store.execute("INSERT INTO galaxies VALUES (?, ?, ?, ?)", (key, *result))
             failures = {key: why.replace(f"{listing.meta['folder']}{os.sep}", "") for key, why in failures.items()}
-            record = {"source": source.name, "catalog": catalog, "columns": dict(columns or {}), **options}
+            record = {"source": source.name, "catalog": catalog, "columns": dict(columns or {}), **images.options}
             record = provenance(record | {name: np.array(value).tolist() for name, value in vars(recipe).items()})
             record["input_hashes"]["source"] = joblib.hash(keys)
             return _write(out, listing, recipe, record, partial(_stored, store, keys, failures))
@@ -175,4 +195,6 @@ def _write(out: Path, listing: Table, recipe: Recipe, record: dict[str, Any], st
     write_result(profiles(), out / "profiles.ecsv", record)
     gallery.write_pages(out, galaxies, partial(stored, "picture"))
     write_result(galaxies, out / "galaxies.ecsv", record)
+    if not np.isfinite(galaxies["r_eff"]).any():
+        raise ValueError(f"no galaxy could be measured; galaxies.ecsv says why. {names[0]}: {galaxies['status'][0]}")
     return galaxies

@@ -19,6 +19,9 @@ from analysis_lib.pipelines.recipe import Recipe
 from analysis_lib.profiles import Cutout
 from analysis_lib.profiles.galaxy import RADII
 from analysis_lib.profiles.window import robust_sigma
+from analysis_lib.shapes import project, random_views
+
+POPULATIONS = {"Disc": (0.9, 0.1), "Spheroid": (0.9, 0.9), "Prolate": (0.1, 0.1)}  # B/A and C/A
 
 
 def exponential_dwarfs(
@@ -73,7 +76,8 @@ def recover(
 
     `q`, `q_error`, `true_q` and `true_mu` have four values in each row, for 1 to 4 r_eff.
     """
-    rows = list(parallel_map(partial(_recover, seed=seed, methods=methods, sky=sky, **survey), enumerate(models)))
+    work = partial(_recover, seed=seed, methods=methods, sky=sky, **survey)
+    rows = list(parallel_map(work, enumerate(models), n_items=len(models)))
     tables = {method: Recipe().table(row[k] for row in rows) for k, method in enumerate(methods)}
     for table in tables.values():
         table["q"] = np.column_stack([table[f"axis_ratio_{radius}re"] for radius in RADII])
@@ -82,3 +86,12 @@ def recover(
         table["true_mu"] = [model.surface_brightness_at(RADII) for model in models]
         table["true_r_eff"] = [model.r_eff for model in models]
     return tables
+
+
+def injected_populations(n: int, *, seed: int, sky: Path | None, depth: float) -> dict[str, dict[str, Table]]:
+    """`n` galaxies of each of the paper's `POPULATIONS`, seen from random directions and recovered by both methods."""
+    rng = np.random.default_rng([seed, 5])
+    models = {
+        name: exponential_dwarfs(project(b, c, *random_views(n, rng)), rng) for name, (b, c) in POPULATIONS.items()
+    }
+    return {name: recover(models[name], seed=seed, sky=sky, depth=depth, methods=("ours", "paper")) for name in models}

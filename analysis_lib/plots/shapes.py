@@ -20,7 +20,7 @@ def show_plane(
     truth: Sequence[float] | None = None,
     filled: bool = True,
 ) -> None:
-    """Contours that hold 39% and 86% of the galaxies, the mean shape as a dot, and the `truth` (B/A, C/A) as a cross."""
+    """Contours that hold 39% and 86% of the galaxies, the mean shape as a dot, and a true (B/A, C/A) as a cross."""
     ax.fill([0, 1, 0], [0, 1, 1], color="0.94", lw=0, zorder=1.5)
     ax.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1], aspect=1)
     ax.set(xticklabels=["0", "0.5", "1"], yticklabels=["0", "0.5", "1"])

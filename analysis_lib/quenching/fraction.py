@@ -6,6 +6,7 @@ import numpy as np
 from astropy.stats import binom_conf_interval
 from astropy.table import Table
 from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
 from analysis_lib.quenching.classifier import is_quenched
 
@@ -100,6 +101,17 @@ def _fieller(excess: np.ndarray, noise: np.ndarray, response: np.ndarray, n_trai
     return np.array([best, np.fmin(allowed[0], best), np.fmax(allowed[-1], best)])
 
 
+def _deboosted(excess: np.ndarray, noise: np.ndarray, response: np.ndarray, signal_to_noise: float) -> np.ndarray:
+    """Take off what luck added. A bin that only just passes the threshold has more often than not been helped over it
+    by the background, whose colours are not the satellites'. The mean help is that of a Gaussian cut at the threshold.
+    """
+    margin, weights = signal_to_noise - MIN_SIGNAL_TO_NOISE, np.linalg.inv(response).sum(axis=0)
+    if margin < 0:
+        return excess
+    boost = np.exp(-0.5 * margin**2) / np.sqrt(2 * np.pi) / ndtr(margin)  # in units of the total's error
+    return excess - boost * noise.T @ (noise @ weights) * signal_to_noise / (weights @ excess)
+
+
 def quenched_fraction(stack: Stack, *, radius: float = 400.0) -> Table:
     """The quenched fraction of satellites within `radius` (kpc), corrected for misclassification.
 
@@ -118,8 +130,10 @@ def quenched_fraction(stack: Stack, *, radius: float = 400.0) -> Table:
         "too few satellites above the background": signal_to_noise < MIN_SIGNAL_TO_NOISE,
     }
     estimates = np.tile([np.nan, 0.0, 1.0], (len(total), 1))
+    deboost = np.isfinite(stack.n_training).all()  # the paper's recipe takes its labels and counts as they come
     for k in np.flatnonzero(stack.separable()):
-        estimates[k] = _fieller(excess[k], noise[:, k], stack.response[k], stack.n_training[k])
+        counts = _deboosted(excess[k], noise[:, k], stack.response[k], signal_to_noise[k]) if deboost else excess[k]
+        estimates[k] = _fieller(counts, noise[:, k], stack.response[k], stack.n_training[k])
     table, status = _bins(stack.mass_edges), np.select(list(problems.values()), list(problems), "constrained")
     table["f_q"], table["f_q_lo"], table["f_q_hi"] = estimates.T
     table["n_hosts"], table["constrained"] = stack.n_hosts, status == "constrained"

@@ -75,13 +75,9 @@ def measure(arguments: argparse.Namespace) -> None:
     recipe = Recipe(options.pop("method"), options.pop("radii", ()), options.pop("kpc", ()))
     options["columns"] = dict(options.pop("column", ()))
     galaxies = measure_batch(**options, recipe=recipe, progress=True)
-    failed = galaxies[galaxies["r_eff"] != galaxies["r_eff"]]
-    if len(failed) == len(galaxies):
-        raise ValueError(f"no galaxy could be measured. The first, {failed['name'][0]}: {failed['status'][0]}")
+    failed = galaxies[~(galaxies["r_eff"] > 0)]
     whole, plain = sum(galaxies["status"] == "ok"), len(galaxies) - len(failed) - sum(galaxies["psf_corrected"])
-    print(
-        f"{whole} galaxies measured in full, {len(galaxies) - whole - len(failed)} in part, {len(failed)} not at all."
-    )
+    print(f"Galaxies measured: {whole} fully, {len(galaxies) - whole - len(failed)} partly, {len(failed)} not at all.")
     if plain:
         print(f"{plain} were not corrected for a PSF, so they read too round near their centres.")
     print(f"The table is {arguments.out / 'galaxies.ecsv'}. Check the fits in {arguments.out / 'gallery.html'}")

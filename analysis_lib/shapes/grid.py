@@ -62,3 +62,22 @@ def population_means(parameters: np.ndarray) -> np.ndarray:
     prolate = np.heaviside(np.round(1 - CELL_B - CELL_C, 6), 0.5)
     table = np.dstack([CELL_B + inset, CELL_C - inset, prolate]) * ALLOWED[..., None]
     return np.vstack([average(table, parameters[i : i + 512]) for i in range(0, len(parameters), 512)]).T
+
+
+def log_prior(parameters: np.ndarray) -> np.ndarray:
+    """The log of the prior that is flat in the population's own means and spreads of B/A and C/A.
+
+    Where the cut to C <= B <= A bites, many sets of mu and sigma give nearly the same population, and a prior flat in
+    them would count it many times. The Jacobian that undoes this is, for Gaussians, a covariance of u, v, u^2 and v^2,
+    with u and v the distances from mu_B and mu_C in sigmas. It is 1 for a population far from the cut.
+    """
+    u = (CELLS - parameters[:, :2, None]) / np.maximum(parameters[:, 2:4, None], 1 / N_CELLS)
+    powers = np.empty((5, *u.shape))
+    powers[0] = np.exp(-0.5 * np.minimum(u * u, 100))
+    for k in range(4):
+        np.multiply(powers[k], u, out=powers[k + 1])
+    moments = (powers[:, :, 0] @ ALLOWED[:-1]).transpose(1, 0, 2) @ powers[:, :, 1].transpose(1, 2, 0)
+    moments /= moments[:, :1, :1]  # the mean of u^i v^j
+    i, j = np.array([[0, 1, 0, 2, 0], [0, 0, 1, 0, 2]])
+    variances = (moments[:, 2, 0] - moments[:, 1, 0] ** 2) * (moments[:, 0, 2] - moments[:, 0, 1] ** 2)
+    return np.linalg.slogdet(moments[:, i + i[:, None], j + j[:, None]])[1] - 0.5 * np.log(16 * variances)

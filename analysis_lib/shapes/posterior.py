@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis_lib.shapes.grid import ALLOWED, average, cell_weights, population_means
+from analysis_lib.shapes.grid import ALLOWED, average, cell_weights, log_prior, population_means
 from analysis_lib.shapes.histogram import Histogram, Sample, clean_sample
 from analysis_lib.shapes.sampler import LogDensity, Run, sample
 
@@ -121,7 +121,7 @@ def sample_shapes(
     walkers: int = 64,
     steps: int | None = None,
 ) -> Run:
-    """Sample under the priors of Equations 7-9, and a flat one within the (low, high) `bounds` of more parameters."""
+    """Sample within the limits of Equations 7-9, and within the (low, high) `bounds` of any further parameters."""
     low, high = np.vstack([np.column_stack([PRIOR_LOW, PRIOR_HIGH]), np.reshape(bounds, (-1, 2))]).T
     free = [1, 3] if oblate else list(range(len(low)))
 
@@ -135,7 +135,7 @@ def sample_shapes(
 
     def log_density(points: np.ndarray) -> np.ndarray:
         parameters = unpack(points)
-        return log_likelihood(parameters) + np.log(parameters[:, 0] + 1e-300)
+        return log_likelihood(parameters) + (0 if oblate else log_prior(parameters) + np.log(parameters[:, 0] + 1e-300))
 
     run = sample(log_density, low[free], high[free], seed=seed, walkers=walkers, steps=steps)
     if not run.converged:
@@ -160,8 +160,8 @@ def infer_shapes(
 ) -> Posterior:
     """Infer the distribution of B/A and C/A from the axis ratios of randomly oriented galaxies.
 
-    The population is two Gaussians cut to 0 < C <= B <= A. Rounded, capped and floored values are recognised and
-    allowed for. Spreads under 0.01 are not resolved.
+    The population is two Gaussians cut to 0 < C <= B <= A, with a prior that is flat in its means and spreads.
+    Rounded, capped and floored values are recognised and allowed for. Spreads under 0.01 are not resolved.
 
     Parameters
     ----------
