@@ -12,6 +12,7 @@ from analysis_lib.profiles.window import Window, psf_sigma, robust_sigma
 
 THRESHOLD = 3.5  # sigma of the filtered image
 CONTRAST = 0.1  # a source also stands out by this fraction of the smooth light under it
+RINGS = 21  # each a third of r_eff wide
 BODY = 2.0  # r_eff within which a modest peak is taken for one of the galaxy's own clumps
 
 
@@ -49,6 +50,7 @@ def mask_neighbours(cutout: Cutout, sersic: Sersic, *, reach: float = 6.5, max_p
     window = Window(cutout, sersic.x, sersic.y, (half, half), max_pixels=max_pixels, sky=sersic.sky)
     good = window.weight > 0
     model = window.blur(draw_sersic(window, sersic.vector(cutout.pixel_scale, window.noise))[0])
+    model += _ring_medians(window, sersic, r_eff, window.image - model)
     sigma = max(0.75 * (psf_sigma(cutout) or 2.0) / window.binning, 0.7)
     kernels = np.stack([window.gaussian(sigma), window.gaussian(3.5 * sigma)])
     residual, broad = window.filter((window.image - model) * good, kernels)
@@ -74,6 +76,21 @@ def mask_neighbours(cutout: Cutout, sersic: Sersic, *, reach: float = 6.5, max_p
     floor = np.maximum(1.5 * noise, 0.15 * model)
     window.paste(_footprints(residual, floor, rows[other], columns[other], sigma), mask)
     return mask
+
+
+def _ring_medians(window: Window, sersic: Sersic, r_eff: float, residual: np.ndarray) -> np.ndarray:
+    """What the model misses all the way round, such as a faint envelope, which belongs to the galaxy."""
+    y, x = (
+        np.arange(n, dtype=np.float32) * window.binning + o
+        for n, o in zip(window.shape, window.origin[::-1], strict=True)
+    )
+    ring = np.minimum(sersic.radius(x, y[:, None]) / max(r_eff / 3, window.binning), RINGS).astype(np.float32)
+    some = np.s_[:: 1 + len(y) // 80, :: 1 + len(x) // 80]
+    inside = (window.weight[some] > 0) & (ring[some] < RINGS)
+    rings, values = ring[some][inside].astype(int), residual[some][inside]
+    counts, ordered = np.bincount(rings, minlength=RINGS), values[np.lexsort((values, rings))]
+    medians = np.where(counts >= 8, np.append(ordered, 0)[counts.cumsum() - (counts + 1) // 2], 0)
+    return np.interp(ring, np.append(np.arange(RINGS) + 0.5, RINGS), np.append(medians, 0)).astype(np.float32)
 
 
 @njit(cache=True, nogil=True)

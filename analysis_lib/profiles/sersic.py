@@ -13,6 +13,9 @@ from analysis_lib.profiles.window import Window, pixel_noise, psf_sigma
 
 COARSE = 48**2  # pixels in the first, binned fit
 ROUGHNESS = 0.05
+FLOOR = (
+    0.15  # of the intensity at r_eff, added to the model in the roughness so that deep outskirts cannot lead the fit
+)
 REACH = 4.0  # the fit uses a box that holds the ellipse of this many r_eff
 LOG_INDEX = math.log(0.25), math.log(8.0)
 MAX_SHEAR = -math.log(0.03) / 2
@@ -105,7 +108,8 @@ def _minimise(window: Window, vector: np.ndarray, roughness: float, free_sky: bo
         misfit = (data - planes[0] - np.float32(trial[7])) * root_weight  # under the weights that chose this step
         if misfit @ misfit <= cost:
             vector, damping = trial, damping / 5
-            _weighted_rows(data, noise_weight, planes, trial[7], roughness * window.binning**-1.0, root_weight, rows)
+            floor = FLOOR * math.exp(trial[0])
+            _weighted_rows(data, noise_weight, planes, trial[7], roughness / window.binning, floor, root_weight, rows)
             normal = (rows @ rows.T).astype(float)
             curvature, gradient, cost = normal[:8, :8], normal[:8, 8], normal[8, 8]
             if not np.isfinite(normal).all():
@@ -139,6 +143,7 @@ def _weighted_rows(
     planes: np.ndarray,
     sky: float,
     roughness: float,
+    floor: float,
     root_weight: np.ndarray,
     rows: np.ndarray,
 ) -> None:
@@ -147,7 +152,7 @@ def _weighted_rows(
         model, root = abs(planes[0, i]), math.sqrt(noise_weight[i])
         residual = data[i] - planes[0, i] - sky
         excess = max(1.0, residual * root / (3 + model * root))
-        root_weight[i] = root / (math.sqrt(1 + (roughness * model * root) ** 2) * excess**2)
+        root_weight[i] = root / (math.sqrt(1 + (roughness * (model + floor) * root) ** 2) * excess**2)
         rows[7, i], rows[8, i] = root_weight[i], root_weight[i] * residual
     for k in range(7):
         for i in range(len(data)):
