@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from astropy.coordinates import offset_by
 from astropy.table import Table
 
 from analysis_lib import quenching
+from analysis_lib.mocks.galaxies import draw_from, schechter
 from analysis_lib.mocks.groups import Field, add_groups
 from analysis_lib.pipelines.cache import stage
 from analysis_lib.pipelines.catalogues import Inputs, Survey, load_survey, simulated_field
@@ -106,3 +108,23 @@ def flat_surveys(inputs: Inputs, n: int) -> list[dict[str, Table]]:
         field, estimator, np.random.default_rng([inputs.seed, 4]), n=n, n_hosts=inputs.n_hosts, curve="flat"
     )
     return [{method: quenching.quenched_fraction(stack) for method, stack in stacks.items()} for stacks, _ in runs]
+
+
+def inject_satellites(
+    background: quenching.Background, hosts: Table, rng: np.random.Generator, *, per_host: int, f_q: float
+) -> Table:
+    """Photometry of moved training galaxies, 15 to 400 kpc from `hosts`, less those that the footprint would hide.
+
+    They follow a Schechter function, with `per_host` on average inside the `background`'s mass bins.
+    """
+    grid, (low, high) = np.arange(7, 11.5, 0.01), background.mass_edges[[0, -1]]
+    density = schechter(grid, -1.2)
+    n = round(per_host * len(hosts) * density.sum() / density[(grid >= low) & (grid < high)].sum())
+    host, labeller = hosts[rng.integers(len(hosts), size=n)], background.labeller
+    drawn = labeller.population.draw(
+        draw_from(grid, density, n, rng), rng.random(n) < f_q, host["redshift"], rng, noise=labeller.noise
+    )
+    distance = rng.uniform(15, 400, n) * quenching.angular_edges([1], host["redshift"])[:, 0]
+    ra, dec = offset_by(*np.radians([host["ra"], host["dec"], rng.uniform(0, 360, n), distance]))
+    galaxies = Table({"ra": ra.deg, "dec": dec.deg} | {band: drawn[band] for band in labeller.population.bands})
+    return galaxies[rng.random(n) < background.footprint.coverage(ra.deg, dec.deg)]

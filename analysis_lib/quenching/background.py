@@ -92,22 +92,22 @@ class Background:
             density = density + (counts[:, -1:] - density * areas[:, -1:]) / trusted
         return density * areas[:, :-1]
 
-    def empty_stack(self, redshifts: ArrayLike, *, r_limit: float | None = None) -> Stack:
-        """The noise and response that hosts at these redshifts would have, in a catalogue cut at `r_limit`."""
+    def _empty_stack(self, redshifts: ArrayLike) -> Stack:
+        """The noise and response that hosts at these redshifts have."""
         slices, hosts = np.unique(_slices(redshifts), return_counts=True)
         if unmeasured := set(slices) - set(self._slices):
             raise ValueError(
                 f"no random apertures were drawn near redshift {np.exp(min(unmeasured) * SLICE_WIDTH):.3f}"
             )
-        hosts = hosts[:, None] * self._complete(slices, r_limit)
+        hosts = hosts[:, None] * self._complete(slices)
         _, residuals, responses = zip(*(self._slices[k] for k in slices), strict=True)
         noise = np.concatenate([r * np.sqrt(n / len(r))[:, None] for r, n in zip(residuals, hosts, strict=True)])
         response = np.einsum("sb,sbij->bij", hosts / np.maximum(hosts.sum(axis=0), 1), responses)
         zeros, census = np.zeros(noise.shape[1:]), self.labeller.population.census(self.mass_edges)
         return Stack(self.mass_edges, self.radii, hosts.sum(axis=0), zeros, zeros, noise, response, census)
 
-    def _complete(self, slices: np.ndarray, r_limit: float | None = None) -> np.ndarray:
-        return self.labeller.complete(np.exp(slices * SLICE_WIDTH), self.mass_edges, r_limit or self.r_limit)
+    def _complete(self, slices: np.ndarray) -> np.ndarray:
+        return self.labeller.complete(np.exp(slices * SLICE_WIDTH), self.mass_edges, self.r_limit)
 
     def subtract(self, photometry: Table, hosts: Table) -> Stack:
         """Count around `hosts` (`ra`, `dec`, `redshift`, `log_halo_mass`), leaving out their centrals.
@@ -115,7 +115,7 @@ class Background:
         Each mass bin takes only the hosts near enough to be complete in it.
         """
         ra, dec, redshift = (np.asarray(hosts[name], float) for name in ("ra", "dec", "redshift"))
-        stack, slices = self.empty_stack(redshift), _slices(redshift)
+        stack, slices = self._empty_stack(redshift), _slices(redshift)
         centrals = find_centrals(photometry, hosts, self.labeller)
         sky, complete = self._sky(photometry, without=centrals[centrals >= 0]), self._complete(slices)
         counts, expected = np.zeros((2, *stack.counts.shape))
