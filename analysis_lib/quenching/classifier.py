@@ -146,6 +146,7 @@ def train_folds(
     dropout: float = 0.2,
     learning_rate: float = 0.01,
     epochs: int = 10,
+    min_steps: int = 10_000,
     seed: int = 0,
 ) -> list[Classifier]:
     """Train one network on each set of rows in `folds`, side by side. The defaults are the paper's.
@@ -156,6 +157,8 @@ def train_folds(
         With `log_ssfr`, and the magnitudes and redshifts that `features` need.
     nodes : sequence of int
         The width of each hidden layer.
+    min_steps : int
+        A sample too small to take this many steps in its `epochs` gets more passes, or it would stay half trained.
     """
     x, y = feature_matrix(training, features).T, ~is_quenched(training)
     if not (np.isfinite(x).all() and np.isfinite(training["log_ssfr"]).all()):
@@ -168,11 +171,12 @@ def train_folds(
     variance = np.stack([x[rows].var(axis=0, dtype=float) + 1e-10 for rows in folds]).astype(np.float32)
     standard = np.ascontiguousarray((x - mean[:, None]) / np.sqrt(variance)[:, None])
     # Every call has the same shape, so one compilation serves any sample; steps past the epoch's end have no effect.
-    steps = -(-max(map(len, folds)) // BATCH_SIZE)
+    passes = max(1, -(-min_steps * BATCH_SIZE // (epochs * max(map(len, folds)))))
+    steps = -(-passes * max(map(len, folds)) // BATCH_SIZE)
     shape = (-(-steps // STEPS_PER_CALL), STEPS_PER_CALL, BATCH_SIZE)
     rates = np.float32(learning_rate) * (np.arange(shape[0] * shape[1]) < steps).reshape(shape[0], 1, -1)
     for _ in range(epochs):
-        order = np.stack([np.resize(rng.permutation(rows), shape) for rows in folds], axis=1)
+        order = np.stack([np.resize(rng.permutation(np.tile(rows, passes)), shape) for rows in folds], axis=1)
         for rows, rate in zip(order, rates.repeat(len(folds), axis=1), strict=True):
             batches = np.stack([fold.take(some, axis=0) for fold, some in zip(standard, rows, strict=True)])
             state = descend(state, (batches, y[rows].astype(np.float32), rate))

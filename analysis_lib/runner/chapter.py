@@ -94,12 +94,12 @@ class Chapter:
         from astropy.table import Table
 
         def number(value: float) -> str:
-            return f"{value:.{digits}f}" if value == 0 or abs(value) >= 10**-digits else f"{value:.1e}"
+            return f"{value:.{digits}f}" if value == 0 or abs(value) >= 10**-digits else f"{value:.1g}"
 
         table = Table(table)
         frame = table.to_pandas()
         frame.columns = [
-            f"{column.name} ({column.unit})" if column.unit else column.name for column in table.itercols()
+            f"{column.name} ({column.unit})" if column.unit not in (None, "dex(solMass)") else column.name for column in table.itercols()
         ]
         markup = frame.to_html(index=False, border=0, na_rep="–", float_format=number, classes="table", justify="left")
         _show(f'<div class="result-table">{markup}</div>')
