@@ -54,7 +54,7 @@ def run_chapter(book: Book, chapter: str, parameters: Mapping[str, Any], folder:
             parameters={name: str(value) if isinstance(value, Path) else value for name, value in parameters.items()},
             kernel_name="python3",
             kernel_manager_class=OwnKernel,
-            extra_arguments=["--log-level=ERROR", "--HistoryManager.hist_file=:memory:"],
+            extra_arguments=["--log-level=CRITICAL", "--HistoryManager.hist_file=:memory:"],
             request_save_on_cell_execute=False,
             progress_bar={"desc": chapter, "leave": False, "disable": None},
         )

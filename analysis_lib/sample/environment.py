@@ -37,7 +37,7 @@ def nearest_neighbour(
     dwarfs, neighbours : Table
         With `ra`, `dec` (degrees) and `redshift`. `neighbours` also has `log_mass`, and must cover the dwarfs' sky.
     min_log_mass, max_velocity : float
-        A neighbour is above this log10 of solar masses, and has c |dz| / (1 + z) below this many km/s.
+        A neighbour is above this log10 of solar masses, and differs in velocity by less than this many km/s.
     max_redshift : float
         Beyond it, `neighbours` is taken to be incomplete.
 
