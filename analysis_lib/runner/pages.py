@@ -70,10 +70,17 @@ def _substitute(app: Sphinx, docname: str, source: list[str]) -> None:
         source[0] = source[0].replace(TABLE_MARKER, parameter_table(Book(Path(app.srcdir))))
 
 
+def _without_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object) -> None:
+    """Jupyter Book adds Thebe's scripts twice, which is an error in the browser. A static site has no use for them."""
+    scripts = context.get("script_files", [])
+    scripts[:] = [script for script in scripts if "thebe" not in f"{script.filename} {script.attributes}"]
+
+
 def setup(app: Sphinx) -> dict[str, Any]:
     """Register the extension."""
     app.add_config_value("dwarfbook_notebooks", "", "env")
     app.connect("builder-inited", _execute)
     app.connect("env-get-outdated", lambda app, env, *changes: list(env.all_docs))  # each run has new outputs
     app.connect("source-read", _substitute)
+    app.connect("html-page-context", _without_thebe)
     return {"parallel_read_safe": True}

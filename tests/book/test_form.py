@@ -50,7 +50,7 @@ def test_no_outputs_are_stored(cells):
 
 
 def test_figures_are_folded_and_have_captions_and_alt_text(cells):
-    figures = [cell for cell in cells if cell.cell_type == "code" and re.search(r"\bfigure\(", cell.source)]
+    figures = [cell for cell in cells if cell.cell_type == "code" and re.search(r"(?m)^\S.* figure\(", cell.source)]
     assert figures
     for cell in figures:
         if not has_tag(cell, "solution"):

@@ -1,0 +1,95 @@
+"""A batch that is killed and resumed, or that loses a worker, gives the same table as an unbroken one."""
+
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from astropy.io import fits
+
+from analysis_lib.mocks.images import simulate_cutout
+from analysis_lib.pipelines.batch import STORE
+from analysis_lib.pipelines.injection import exponential_dwarfs
+from calibration.report import Report
+
+GALAXIES = 2000
+
+
+def write_cutouts(folder: Path, n: int) -> None:
+    """`n` dwarfs as FITS files, with one PSF between them."""
+    rng, header = np.random.default_rng(0), fits.Header({"PIXSCALE": 0.25, "MAGZERO": 27})
+    folder.mkdir()
+    for number, model in enumerate(exponential_dwarfs(rng.uniform(0.2, 0.95, n), rng)):
+        cutout = simulate_cutout(model, rng, pixel_scale=0.25)
+        fits.writeto(folder / f"dwarf{number:05d}.fits", cutout.image.astype(np.float32), header)
+    fits.writeto(folder / "psf.fits", cutout.psf)
+
+
+def start(folder: Path, out: Path, *options: str) -> subprocess.Popen:
+    """Start `dwarfbook measure` in a process group of its own."""
+    command = [Path(sys.executable).with_name("dwarfbook"), "measure", folder, "--out", out, *options]
+    return subprocess.Popen(list(map(str, command)), start_new_session=True, stdout=subprocess.DEVNULL)
+
+
+def _wait_for(run: subprocess.Popen, out: Path, n: int) -> None:
+    while run.poll() is None:
+        with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{out / STORE}?mode=ro", uri=True)) as store:
+            if store.execute("SELECT count(*) FROM galaxies").fetchone()[0] >= n:
+                return
+        time.sleep(0.02)
+    raise ChildProcessError("the run ended before it could be interrupted")
+
+
+def _table(run: subprocess.Popen, out: Path) -> str:
+    if run.wait():
+        raise ChildProcessError("dwarfbook measure failed")
+    return (out / "galaxies.ecsv").read_text() + (out / "profiles.ecsv").read_text()
+
+
+def unbroken(folder: Path, out: Path) -> str:
+    """The text of both result tables."""
+    return _table(start(folder, out), out)
+
+
+def killed_and_resumed(folder: Path, out: Path, after: int) -> str:
+    """The same, from a run that was killed once it had stored `after` galaxies."""
+    _wait_for(run := start(folder, out), out, after)
+    os.killpg(run.pid, signal.SIGKILL)
+    run.wait()
+    if (out / "galaxies.ecsv").exists():
+        raise ChildProcessError("the run ended before it could be killed")
+    return unbroken(folder, out)
+
+
+def with_a_lost_worker(folder: Path, out: Path, after: int) -> str:
+    """The same, from a Dask cluster of two worker processes, one of which is killed."""
+    from distributed import Client, LocalCluster
+
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
+        victim = min(client.run(os.getpid).values())
+        _wait_for(run := start(folder, out, "--scheduler", cluster.scheduler_address), out, after)
+        os.kill(victim, signal.SIGKILL)
+        return _table(run, out)
+
+
+def main() -> None:
+    report = Report(f"Batches: {GALAXIES} galaxies")
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        write_cutouts(folder := scratch / "cutouts", GALAXIES)
+        expected = unbroken(folder, scratch / "whole")
+        for run, label in [(killed_and_resumed, "Killed and resumed"), (with_a_lost_worker, "A Dask worker lost")]:
+            found = run(folder, scratch / run.__name__, GALAXIES // 3)
+            report.check(f"{label}: the tables are the same", found == expected, low=1)
+    report.close()
+
+
+if __name__ == "__main__":
+    main()
