@@ -29,6 +29,7 @@ sphinx:
     html_static_path: [book/_static]
     html_css_files: [dwarfbook.css]
     html_js_files: [[moving.js, {defer: defer}]]
+    html_context: {default_mode: auto}
     html_favicon: book/_static/favicon.svg
     html_theme_options:
       navbar_persistent: []  # without this the menu button does nothing on a phone

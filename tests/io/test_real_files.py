@@ -27,7 +27,7 @@ CATALOGUES = {
     "catalogs/groups/*Yang*": {"log_halo_mass": 14.1},
     "catalogs/photometry/sdss.fits": {"redshift": 0.09, "r": 17},
     "catalogs/photometry/redmapper_dr8/*galaxies_0*": {"r": 20.7, "i": 20.2},
-    "catalogs/formats/coadd*": {"r": 22.5},
+    "catalogs/formats/coadd*": {"r": 22},
     "catalogs/formats/coma.csv": {"ra": 195},
     "reference/satellites/saga*C3*": {"log_mass": 8.0},
     "reference/satellites/tng*": {"log_mass": 8.2},
@@ -110,7 +110,7 @@ def test_every_other_table_opens(data):
 
 def test_sentinels_and_long_identifiers(data):
     members = read_catalog(data / "catalogs/groups/Control4B_Gals.csv")
-    assert members.meta["missing"]["log_ssfr"] == 29
+    assert members.meta["missing"]["log_ssfr"] == 29 + 152  # sentinels, and blanks
     assert members["objid"][0] == 1237648704595558617
 
 

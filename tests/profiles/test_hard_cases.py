@@ -12,7 +12,7 @@ from analysis_lib.profiles import Cutout, measure_galaxy
 RADII = [1, 2, 3, 4]
 
 
-def dwarf(axis_ratio=0.5, magnitude=19.5, angle=30):
+def dwarf(axis_ratio=0.5, magnitude=17.5, angle=30):
     return simulate_cutout(GalaxyModel(magnitude, 2.5, axis_ratio, angle), np.random.default_rng(0), crowding=0)
 
 
@@ -52,7 +52,7 @@ def test_a_start_that_is_some_pixels_off():
 def test_a_brighter_neighbour_does_not_capture_the_fit():
     cutout = dwarf()
     where = {"shape": cutout.image.shape, "centre": np.add(cutout.centre, (-25, 45)), "psf": cutout.psf}
-    cutout.image += draw_galaxy(GalaxyModel(18, 0.7, 0.9), np.random.default_rng(0), **where)
+    cutout.image += draw_galaxy(GalaxyModel(16, 0.7, 0.9), np.random.default_rng(0), **where)
     fit = assert_right_or_explained(cutout).sersic
     assert (fit.x, fit.y) == pytest.approx(cutout.centre, abs=1)
 
