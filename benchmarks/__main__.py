@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.timing import ONE_THREAD, seconds
 
 PARTS = ["profiles", "shapes", "counts", "quenching", "sample", "files"]
-TABLES = ["peers", "features", "waits"]
+TABLES = ["peers", "features", "waits", "scale"]
 
 
 def _duration(value: float) -> str:
@@ -28,7 +28,7 @@ def _header(*names: str) -> None:
 def print_peers(parts: list[str]) -> None:
     _header("Work", "Peer", "Ours", "Peer's", "Ratio", "Target", "Our accuracy", "Peer's accuracy")
     for part in parts:
-        for row in importlib.import_module(f"benchmarks.{part}").comparisons():
+        for row in getattr(importlib.import_module(f"benchmarks.{part}"), "comparisons", list)():
             times = _duration(row.seconds), _duration(row.peer_seconds), f"{row.peer_seconds / row.seconds:.1f}"
             _row(row.work, row.peer, *times, f"{row.target:g}", row.accuracy, row.peer_accuracy)
 
@@ -70,9 +70,17 @@ def print_waits() -> None:
         _row(name, f"{value:.3g} {unit}", f"{target:g} {unit}")
 
 
+def print_scale() -> None:
+    from benchmarks.scale import growth
+
+    _header("Command", "Time", "Peak memory")
+    for name, elapsed, memory in growth():
+        _row(name, f"{elapsed:.0f} s", f"{memory:.2f} GB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES[:-1])
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--plot", type=Path, help="save how the features' cost grows with size as this image")
     arguments = parser.parse_args()
@@ -89,6 +97,8 @@ def main() -> None:
         os.sched_setaffinity(0, cores)
     if "waits" in arguments.tables:
         print_waits()
+    if "scale" in arguments.tables:
+        print_scale()
 
 
 if __name__ == "__main__":

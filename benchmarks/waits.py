@@ -16,7 +16,7 @@ from benchmarks.timing import ONE_THREAD, seconds
 DWARFBOOK = str(Path(sys.executable).with_name("dwarfbook"))
 
 
-def _run(scratch: Path, *words: str) -> tuple[float, float]:
+def run_command(scratch: Path, *words: str) -> tuple[float, float]:
     """The seconds that a command takes, and the peak memory in GB of it and its children together."""
     environment = {name: value for name, value in os.environ.items() if name not in ONE_THREAD}
     environment |= {"DWARFBOOK_CACHE": str(scratch / "cache"), "NUMBA_CACHE_DIR": str(scratch / "numba")}
@@ -34,12 +34,12 @@ def _run(scratch: Path, *words: str) -> tuple[float, float]:
 def waits() -> Iterator[tuple[str, float, float, str]]:
     """Each wait, its measured value, its target and their unit."""
     with TemporaryDirectory() as full, TemporaryDirectory() as quick:
-        elapsed, memory = _run(Path(full), "build")
+        elapsed, memory = run_command(Path(full), "build")
         yield "`dwarfbook build`, from empty caches", elapsed, 300, "s"
         yield "Its peak memory, all processes together", memory, 4, "GB"
-        yield "`dwarfbook build --quick`, from empty caches", _run(Path(quick), "build", "--quick")[0], 120, "s"
+        yield "`dwarfbook build --quick`, from empty caches", run_command(Path(quick), "build", "--quick")[0], 120, "s"
         for rerun in ("shape_results -p colour_cut 0.8", "quenched_fraction -p max_radius 600"):
-            yield f"`dwarfbook run {rerun}`", _run(Path(full), "run", *rerun.split())[0], 30, "s"
+            yield f"`dwarfbook run {rerun}`", run_command(Path(full), "run", *rerun.split())[0], 30, "s"
     for word in ("--help", "params"):
         elapsed = seconds(lambda: subprocess.run([DWARFBOOK, word], check=True, capture_output=True))  # noqa: B023
         yield f"`dwarfbook {word}`", elapsed, 0.5, "s"

@@ -1,0 +1,38 @@
+"""The shape posterior beside the paper's recipe, in time per independent draw."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from analysis_lib import shapes
+from benchmarks.timing import Comparison, Feature
+
+DISCS = (0.85, 0.3, 0.08, 0.07)
+
+
+def _per_draw(run: Callable[[], shapes.Posterior]) -> tuple[float, str]:
+    start = time.perf_counter()
+    posterior = run()
+    elapsed = time.perf_counter() - start
+    return elapsed / posterior.effective_samples, f"C/A {posterior.mean_c.mean():.3f} ± {posterior.mean_c.std():.3f}"
+
+
+def comparisons() -> Iterator[Comparison]:
+    q = shapes.draw_axis_ratios(DISCS, 3000, np.random.default_rng(), errors=0.03)
+    ours, accuracy = sorted(_per_draw(partial(shapes.infer_shapes, q, errors=0.03, seed=seed)) for seed in range(5))[2]
+    peer, peer_accuracy = _per_draw(partial(shapes.paper_recipe, q, literal=True))
+    work = "infer_shapes, per independent draw (true C/A 0.300)"
+    yield Comparison(work, "the paper's recipe", ours, peer, 300, accuracy, peer_accuracy)
+
+
+def features() -> Iterator[Feature]:
+    rng = np.random.default_rng()
+    for n in (700, 7_700, 77_000):
+        q, errors = shapes.draw_axis_ratios(DISCS, n, rng, errors=0.03), rng.uniform(0.02, 0.04, n)
+        yield Feature("infer_shapes", n, "galaxies", partial(shapes.infer_shapes, q, errors=errors))
+        sized = partial(shapes.infer_shapes_and_sizes, q, rng.lognormal(1, 0.5, n), errors=errors)
+        yield Feature("infer_shapes_and_sizes", n, "galaxies", sized)
+    long = partial(shapes.infer_shapes, q, errors=0.03, walkers=32, steps=3000)
+    yield Feature("infer_shapes, 32 walkers, 3,000 steps", n, "galaxies", long)
