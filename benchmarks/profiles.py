@@ -65,8 +65,12 @@ def _imfit(cutout: Cutout, fit: Sersic) -> Callable:
     import pyimfit
 
     start = {"PA": fit.angle - 80, "ell": 0.3, "n": 1.0, "I_e": 4.0, "r_e": 1.2 * fit.r_eff}
-    function = {"name": "Sersic", "label": "", "parameters": {name: [value] for name, value in start.items()}}
-    layout = {"function_sets": [{"X0": [101.0], "Y0": [101.0], "function_list": [function]}]}
+    function = {
+        "name": "Sersic",
+        "label": "",
+        "parameters": {name: [value, -500, 500] for name, value in start.items()},
+    }
+    layout = {"function_sets": [{"X0": [101.0, 90, 110], "Y0": [101.0, 90, 110], "function_list": [function]}]}
 
     def run() -> float:
         fitter = pyimfit.Imfit(
