@@ -94,12 +94,13 @@ def comparisons() -> Iterator[Comparison]:
         return float(np.median(times)), f"b/a to {np.nanmedian(errors):.4f}"
 
     with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-        for work, ours, peer, theirs, target in [
+        pairs: list[tuple[str, Callable, str, Callable, int]] = [
             ("fit_isophotes", _ours, "photutils", _photutils, 300),
             ("fit_isophotes", _ours, "ELLIPROF", partial(_elliprof, Path(folder)), 5),
             ("fit_sersic", _our_sersic, "astropy", _astropy, 10),
             ("fit_sersic", _our_sersic, "imfit", _imfit, 10),
-        ]:
+        ]
+        for work, ours, peer, theirs, target in pairs:
             (time, accuracy), (peer_time, peer_accuracy) = measure(ours, 15), measure(theirs, 1 if target > 100 else 3)
             yield Comparison(work, peer, time, peer_time, target, accuracy, peer_accuracy)
 
@@ -114,11 +115,12 @@ def features() -> Iterator[Feature]:
         holed = replace(cutout, mask=rng.random(cutout.image.shape) < 0.4)
         floor = partial(np.multiply, cutout.image, cutout.variance)  # read each pixel and its variance once
         yield Feature("Draw a dwarf", size, "pixels", draw, partial(rng.standard_normal, size))
-        for name, run in {
+        runs: dict[str, Callable] = {
             "mask_neighbours": partial(mask_neighbours, cutout, fit),
             "fit_sersic, PSF": partial(fit_sersic, cutout),
             "fit_isophotes, PSF": partial(fit_isophotes, cutout, fit),
             "measure_galaxy": partial(measure_galaxy, cutout),
             "measure_galaxy, 40% masked": partial(measure_galaxy, holed),
-        }.items():
+        }
+        for name, run in runs.items():
             yield Feature(name, size, "pixels", run, floor)

@@ -25,7 +25,7 @@ def _images(scratch: Path, n: int) -> tuple[float, float]:
 def _catalogue(scratch: Path, copies: int) -> tuple[float, float]:
     """Copies of the simulated stripe lie side by side in Dec, each with its hosts."""
     survey, words = load_survey(Inputs()), []
-    for name, table in zip(("photometry", "hosts", "training"), survey, strict=False):
+    for name, table in zip(("photometry", "hosts", "training"), survey[:3], strict=True):
         table = table[table["r"] < 21.41] if name == "photometry" else table  # the paper's 1.3 million
         if name != "training":
             shift = np.repeat(2.5 * (np.arange(copies) - copies // 2), len(table))

@@ -53,7 +53,7 @@ class Survey(NamedTuple):
     training: Table
     footprint: quenching.Footprint
     r_limit: float
-    truth: Table | None = None  # every simulated central, satellite and interloper
+    truth: Table | None = None  # the simulated centrals, satellites and interlopers of these hosts
 
 
 def read_sample(kind: str, path: Path, columns: Mapping[str, str]) -> Table:
@@ -112,7 +112,9 @@ def load_survey(inputs: Inputs) -> Survey:
         field = simulated_field(inputs.seed, inputs.quick, inputs.r_limit or USUAL_LIMIT)
         groups = add_groups(field, rng, n_hosts=inputs.n_hosts, curve=inputs.true_curve)
         survey = clean(groups.photometry, group_catalogue(groups.hosts, rng), training_sample(inputs), inputs)
-        return survey._replace(truth=groups.members)
+        return survey._replace(
+            truth=groups.members[np.isin(groups.hosts["ra"], survey.hosts["ra"])[groups.members["host"]]]
+        )
     if not (inputs.photometry and inputs.hosts and inputs.training):
         lacking = " and ".join(name for name in ("photometry", "hosts", "training") if not getattr(inputs, name))
         raise ValueError(f"real files are never mixed with simulated ones: give {lacking} too")

@@ -103,7 +103,7 @@ class ShapeSample:
         rows = []
         for (subset, place), fit in fits.items():
             status = "too few galaxies" if fit is None else "fitted" if fit.converged else "not converged"
-            row = {
+            row: dict = {
                 "subset": subset,
                 "radius": place,
                 "status": status,
@@ -112,7 +112,7 @@ class ShapeSample:
             rows.append(row | (fit.summary() if fit else {}))
             if truth := self.truth(place, subsets[subset]):
                 rows[-1] |= {"true_mean_b": truth[0], "true_mean_c": truth[1]}
-        blank = dict.fromkeys(["mean_b", "mean_b_error", "mean_c", "mean_c_error"], np.nan) | {"converged": False}
+        blank: dict = dict.fromkeys(["mean_b", "mean_b_error", "mean_c", "mean_c_error"], np.nan) | {"converged": False}
         names = dict.fromkeys(name for row in [*rows, blank] for name in row)
         return Table({name: [row.get(name, blank.get(name, np.nan)) for row in rows] for name in names})
 

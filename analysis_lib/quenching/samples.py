@@ -22,7 +22,7 @@ def _apply(name: str, table: Table, columns: list[str], cuts: dict[str, np.ndarr
     for cut, passes in ({"no missing value": measured} | cuts).items():
         before, keep = keep.sum(), keep & np.asarray(passes)
         if not keep.any():
-            raise ValueError(f"none of the {before} rows left in the {name} passes the cut '{cut}': check that file")
+            raise ValueError(f"none of the {before} rows left in the {name} passes the cut '{cut}': check both")
         log.append({"sample": name, "cut": cut, "removed": int(before - keep.sum()), "left": int(keep.sum())})
     return Table({column: table[column][keep] for column in columns}, meta={**table.meta, "cuts": log}, copy=False)
 
