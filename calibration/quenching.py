@@ -15,7 +15,7 @@ from calibration.report import Report
 from calibration.second_survey import second_survey
 
 EDGES = np.array(quenching.MASS_EDGES)
-SEEDS, PER_SEED = range(101, 107), 10  # each seed has its own background, training set and classifier
+SEEDS, PER_SEED = range(101, 113), 10  # each seed has its own background, training set and classifier
 Run = dict[str, Table]
 
 
@@ -96,7 +96,7 @@ def main() -> None:
         "Mass function: share of bins within their error of the truth", np.mean(abs(n - truth) < error), low=0.6
     )
     report.check("Random centres: mean excess above 10^9, in errors", np.mean(results["random"]), low=-0.4, high=0.4)
-    for curve, runs in zip(CURVES, parallel_map(partial(_second_survey, n=50), CURVES), strict=True):
+    for curve, runs in zip(CURVES, parallel_map(partial(_second_survey, n=100), CURVES), strict=True):
         _score(report, f"Second survey, {curve}", runs)
     report.close()
 

@@ -108,7 +108,9 @@ def _deboosted(excess: np.ndarray, noise: np.ndarray, response: np.ndarray, sign
     margin, weights = signal_to_noise - MIN_SIGNAL_TO_NOISE, np.linalg.inv(response).sum(axis=0)
     if margin < 0:
         return excess
-    boost = np.exp(-0.5 * margin**2) / np.sqrt(2 * np.pi) / ndtr(margin)  # in units of the total's error
+    boost = 0.0  # in units of the total's error
+    for _ in range(2):  # the margin itself was boosted; more rounds would add more scatter than they remove bias
+        boost = np.exp(-0.5 * (margin - boost) ** 2) / np.sqrt(2 * np.pi) / ndtr(margin - boost)
     return excess - boost * noise.T @ (noise @ weights) * signal_to_noise / (weights @ excess)
 
 
