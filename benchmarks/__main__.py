@@ -58,6 +58,7 @@ def _plot_growth(curves: dict[str, dict[str, list[tuple[int, float]]]], path: Pa
             if len(points) > 1:
                 ax.loglog(*zip(*points, strict=True), marker=marker, markersize=4, label=name)
         ax.set(xlabel="Size", ylabel="Time (s)")
+        ax.tick_params(which="minor", labelbottom=False, labelleft=False)
         ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
     fig.savefig(path, bbox_inches="tight", dpi=110)
 

@@ -99,7 +99,7 @@ class Chapter:
         table = Table(table)
         frame = table.to_pandas()
         frame.columns = [
-            f"{column.name} ({column.unit})" if column.unit not in (None, "dex(solMass)") else column.name
+            f"{column.name} ({column.unit})" if column.unit and "dex" not in str(column.unit) else column.name
             for column in table.itercols()
         ]
         markup = frame.to_html(index=False, border=0, na_rep="–", float_format=number, classes="table", justify="left")

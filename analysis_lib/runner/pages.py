@@ -39,15 +39,16 @@ def parameter_table(book: Book) -> str:
         for name, parameter in book.parameters(chapter).items():
             declarations[name] = parameter
             rows.setdefault(name, []).append(chapter)
-    lines = ["| Parameter | Meaning | Chapters |", "|---|---|---|"]
+    lines = ["| Parameter | Meaning, and the chapters that have it |", "|---|---|"]
     for name, chapters in rows.items():
         parameter = declarations[name]
         links = ", ".join(
             f"[{chapter}](/{book.chapters[chapter].relative_to(book.root).as_posix()})" for chapter in chapters
         )
-        where = "all" if len(chapters) == len(book.chapters) else links
+        where = "every chapter" if len(chapters) == len(book.chapters) else links
         meaning = parameter.meaning.replace("|", r"\|").replace("*", r"\*")
-        lines.append(f"| `{name}` | {meaning}. Type `{parameter.type_name}`, default `{parameter.default}` | {where} |")
+        kind = f"Type `{parameter.type_name}`, default `{parameter.default}`"
+        lines.append(f"| `{name}` | {meaning}. {kind}.<br>In {where} |")
     return "\n".join(lines)
 
 
