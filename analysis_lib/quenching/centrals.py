@@ -4,16 +4,11 @@ import numpy as np
 from astropy.table import Table
 from scipy.spatial import KDTree
 
-from analysis_lib.cosmology import distance_modulus, kpc_per_arcsec
+from analysis_lib.cosmology import distance_modulus, kpc_per_arcsec, unit_vectors
 from analysis_lib.quenching.labels import Labeller
 
 SEARCH_RADIUS = 300.0  # kpc
 MIN_SHARE = 0.6  # of hosts with a candidate; chance alone gives one to about a third
-
-
-def _unit_vectors(ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
-    ra, dec = np.radians(np.asarray(ra, float)), np.radians(np.asarray(dec, float))
-    return np.column_stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])
 
 
 def find_centrals(photometry: Table, hosts: Table, labeller: Labeller) -> np.ndarray:
@@ -27,8 +22,8 @@ def find_centrals(photometry: Table, hosts: Table, labeller: Labeller) -> np.nda
     lightest = np.minimum(np.asarray(hosts["log_halo_mass"]) - 2.3, 10.4)
     faintest = distance_modulus(redshift) + 4.65 - 2.5 * (lightest - 0.8)  # at a mass-to-light ratio of 6
     bright = np.flatnonzero(np.asarray(photometry["r"]) < faintest.max())
-    galaxies = _unit_vectors(photometry["ra"][bright], photometry["dec"][bright])
-    centres, kpc_per_radian = _unit_vectors(hosts["ra"], hosts["dec"]), kpc_per_arcsec(redshift) * np.degrees(3600)
+    galaxies = unit_vectors(photometry["ra"][bright], photometry["dec"][bright])
+    centres, kpc_per_radian = unit_vectors(hosts["ra"], hosts["dec"]), kpc_per_arcsec(redshift) * np.degrees(3600)
     found = KDTree(galaxies, balanced_tree=False).query_ball_point(centres, SEARCH_RADIUS / kpc_per_radian)
     host, galaxy = np.repeat(np.arange(len(hosts)), list(map(len, found))), np.concatenate(list(found)).astype(int)
     rows, _, log_mass = labeller(photometry[bright[galaxy]], redshift[host])

@@ -2,18 +2,11 @@
 
 import numpy as np
 from astropy.table import Table
-from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from analysis_lib.cosmology import SPEED_OF_LIGHT, comoving_distance
+from analysis_lib.cosmology import SPEED_OF_LIGHT, comoving_distance, unit_vectors
 
 SEARCH_RADIUS = 10.0  # Mpc
-
-
-def unit_vectors(ra: ArrayLike, dec: ArrayLike) -> np.ndarray:
-    """Points on the unit sphere, with shape (..., 3), from positions in degrees."""
-    ra, dec = np.radians(np.asarray(ra, dtype=float)), np.radians(np.asarray(dec, dtype=float))
-    return np.array([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)]).T
 
 
 def _points(table: Table) -> tuple[np.ndarray, np.ndarray]:

@@ -7,9 +7,8 @@ from astropy.table import Table
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from analysis_lib.cosmology import comoving_distance, distance_modulus
+from analysis_lib.cosmology import comoving_distance, distance_modulus, unit_vectors
 from analysis_lib.sample.cuts import REDSHIFT_RANGE
-from analysis_lib.sample.environment import unit_vectors
 from analysis_lib.sample.photometry import Spectrum, covers, response_matrix, rest_frame_energy
 from analysis_lib.sample.templates import fit_templates, template_fluxes
 

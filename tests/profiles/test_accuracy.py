@@ -38,7 +38,7 @@ def test_an_astropy_sersic_is_recovered(seed):
     assert np.allclose(np.diff(np.log(profile["sma"])), np.log(1.2))
 
 
-def test_isophotes_meet_iraf_as_closely_as_photutils(data):
+def test_isophotes_agree_with_iraf(data):
     image = fits.getdata(data / "reference/iraf_ellipse/synth_highsnr.fits").astype(float)
     iraf = Table.read(data / "reference/iraf_ellipse/synth_highsnr_table.fits", unit_parse_strict="silent")
     iraf = iraf[(iraf["SMA"] > 3) & (iraf["SMA"] < 100)]
@@ -49,7 +49,8 @@ def test_isophotes_meet_iraf_as_closely_as_photutils(data):
     assert np.allclose(ours["sma"], iraf["SMA"], rtol=1e-4)
     assert np.allclose(ours["intensity"] + sersic.sky, iraf["INTENS"], rtol=0.01)
     assert np.allclose(1 - ours["axis_ratio"], iraf["ELLIP"], atol=0.01)
-    assert np.allclose((ours["angle"] - iraf["PA"]) % 180, 90, atol=1.5)  # IRAF's own angle scatters by this much
+    assert np.allclose(ours["angle"], 45, atol=0.01)  # the image's own axis, which IRAF misses by 1.2 degrees once
+    assert np.sum(abs((ours["angle"] - iraf["PA"]) % 180 - 90) > 1) <= 1
     assert np.allclose([ours["x"] + 1, ours["y"] + 1], [iraf["X0"], iraf["Y0"]], atol=0.2)
 
 
