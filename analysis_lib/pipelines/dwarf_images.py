@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from functools import partial
+from threading import Thread
 from typing import Any
 
 import numpy as np
 from astropy.table import Table, hstack, vstack
+from joblib import cpu_count
 
 from analysis_lib.mocks.dwarfs import observe_dwarf
+from analysis_lib.mocks.images import GalaxyModel, simulate_cutout
 from analysis_lib.pipelines.cache import stage
 from analysis_lib.pipelines.dwarf_sample import Selection, simulated_sample
 from analysis_lib.pipelines.parallel import parallel_map
@@ -15,6 +18,16 @@ from analysis_lib.pipelines.recipe import Recipe
 
 SHAPE_TREND, DEPTH = 0.2, 26.2
 BLOCK = 300  # dwarfs that are measured and cached together
+
+
+def start_workers() -> None:
+    """Have a spare core compile the code for images, which takes ten seconds the first time, and return at once."""
+    if cpu_count() > 1:
+        Thread(target=lambda: list(parallel_map(_measure_any_dwarf, [0])), daemon=True).start()
+
+
+def _measure_any_dwarf(seed: int) -> None:
+    Recipe().measure(simulate_cutout(GalaxyModel(19, r_eff=3, axis_ratio=0.8), np.random.default_rng(seed)))
 
 
 def measured_survey(

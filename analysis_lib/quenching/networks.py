@@ -18,7 +18,7 @@ from analysis_lib.quenching.classifier import (
 )
 from analysis_lib.quenching.population import Population
 
-STEPS_PER_EXECUTION = 256  # Keras then does its bookkeeping once for all of them; the weights come out the same
+STEPS_PER_EXECUTION = 50  # Keras takes them in one compiled call, but any that are left over one by one
 LONG_STEPS = {"batch_size": 512, "learning_rate": 0.3, "epochs": 5, "min_steps": 1000}  # fewer steps, as good
 
 
@@ -80,9 +80,9 @@ def train_folds(
     for rows in folds:
         mean = x[rows].mean(axis=0, dtype=float).astype(np.float32)
         variance = (x[rows].var(axis=0, dtype=float) + 1e-10).astype(np.float32)
-        # Shuffled here, with our own generator, and repeated to fill whole batches.
-        steps = max(math.ceil(len(rows) / batch_size), math.ceil(min_steps / epochs))
-        order = np.resize(rng.permutation(rows), steps * batch_size)
+        # Shuffled here, with our own generator, and repeated to fill whole executions.
+        executions = math.ceil(max(len(rows) / batch_size, min_steps / epochs) / STEPS_PER_EXECUTION)
+        order = np.resize(rng.permutation(rows), executions * STEPS_PER_EXECUTION * batch_size)
         standard = (x[order] - mean) / np.sqrt(variance)
         labels = star_forming[order].astype(np.float32)
         _start_afresh(model, rng)

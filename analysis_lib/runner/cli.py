@@ -1,15 +1,15 @@
 """The `dwarfbook` command."""
 
 import argparse
-import gc
 import re
 import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from analysis_lib.runner import measure
+from analysis_lib.runner import measure, tune_process
 from analysis_lib.runner.book import Book
+from analysis_lib.runner.nursery import nursery_for
 
 
 def _given(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -32,13 +32,14 @@ def build(arguments: argparse.Namespace) -> None:
         if "out" in parameters:  # several chapters write tables of the same name
             parameters["out"] = str(Path(parameters["out"]) / chapter)
 
-    from analysis_lib.runner.execute import run_chapters
-    from analysis_lib.runner.site import render_site, site_outputs
-
     out = arguments.out or Path("_build")
-    outputs = site_outputs(settings, out)
-    missing = run_chapters(book, settings, out)
-    print(f"The site is at {render_site(book, outputs)}")
+    with nursery_for(book, settings) as nursery:
+        from analysis_lib.runner.execute import run_chapters
+        from analysis_lib.runner.site import rendering_site
+
+        with rendering_site(book, settings, out) as finished:
+            missing = run_chapters(book, settings, out, nursery, finished)
+    print(f"The site is at {out / 'html' / 'index.html'}")
     _report_missing(missing)
 
 
@@ -48,14 +49,15 @@ def run(arguments: argparse.Namespace) -> None:
     chapter = book.find(arguments.chapter)
     parameters = book.settings([chapter], _given(arguments), arguments.file)[chapter]
 
-    from analysis_lib.runner.execute import missing_data, run_chapter
-    from analysis_lib.runner.site import importing_sphinx, page_outputs, render_chapter
-
     out = arguments.out or Path(parameters.get("out", "results"))
-    outputs = page_outputs(chapter, parameters, out)
-    with importing_sphinx():
-        notebook = run_chapter(book, chapter, {"out": str(out), **parameters}, out)
-    print(f"The page is at {render_chapter(book, outputs)}, and the notebook, tables and figures are in {out}")
+    with nursery_for(book, [chapter]) as nursery:
+        from analysis_lib.runner.execute import missing_data, run_chapter
+        from analysis_lib.runner.site import rendering_page
+
+        with rendering_page(book, chapter, parameters, out) as finished:
+            notebook = run_chapter(book, chapter, {"out": str(out), **parameters}, out, nursery)
+            finished(chapter)
+    print(f"The page is at {out / 'html' / chapter}.html, and the notebook, tables and figures are in {out}")
     _report_missing({chapter: missing_data(notebook)})
 
 
@@ -135,9 +137,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: list[str] | None = None) -> int:
     """Run the command line. A fault in the user's input is one line on standard error, and status 1."""
     arguments = _parser().parse_args(argv)
-    gc.set_threshold(100_000)  # imports and Sphinx make many objects, and little garbage
-    # Where JupyterLab has brought this package, nbformat would spend a second on a grammar that notebooks never use.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    tune_process()
     try:
         arguments.action(arguments)
     except (ValueError, OSError) as error:

@@ -1,43 +1,31 @@
 """Run chapters through papermill, in this environment's own kernel."""
 
 import base64
-import itertools
-import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
+from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import nbformat
 import papermill
 from joblib import cpu_count
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 from tqdm import tqdm
 
 from analysis_lib.runner.book import Book, figure_file, without_exercises
 from analysis_lib.runner.chapter import Chapter
+from analysis_lib.runner.kernels import kernel_manager
 from analysis_lib.runner.markup import notes_in
+from analysis_lib.runner.nursery import Nursery
 
 MAX_KERNELS = 4  # each holds up to 2 GB
-KERNEL_OPTIONS = [
-    "--log-level=CRITICAL",
-    "--HistoryManager.hist_file=:memory:",
-    "--IPKernelApp.exec_lines=import gc; gc.set_threshold(100_000)",  # or a tenth of the time goes on seeking garbage
-]
+KERNEL_OPTIONS = ["--log-level=CRITICAL", "--HistoryManager.hist_file=:memory:"]
 PDF_OPTIONS = ["--InlineBackend.figure_formats=png", "--InlineBackend.figure_formats=pdf"]
-
-
-class OwnKernel(AsyncKernelManager):
-    """With no folders to search, `python3` can only mean the running interpreter."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
 
 def require_room(book: Book, name: str, parameters: Mapping[str, Any], folder: Path) -> Chapter:
@@ -48,7 +36,7 @@ def require_room(book: Book, name: str, parameters: Mapping[str, Any], folder: P
     return chapter
 
 
-def _execute(notebook: NotebookNode, chapter: Chapter, pdf: bool) -> NotebookNode:
+def _execute(notebook: NotebookNode, chapter: Chapter, manager: type, pdf: bool) -> NotebookNode:
     """The notebook with its outputs, up to the cell that failed if one did."""
     values = {name: str(value) if isinstance(value, Path) else value for name, value in chapter.parameters.items()}
     with TemporaryDirectory() as scratch:
@@ -59,7 +47,7 @@ def _execute(notebook: NotebookNode, chapter: Chapter, pdf: bool) -> NotebookNod
                 str(executed),
                 parameters=values,
                 kernel_name="python3",
-                kernel_manager_class=OwnKernel,
+                kernel_manager_class=manager,
                 extra_arguments=KERNEL_OPTIONS + PDF_OPTIONS if pdf else KERNEL_OPTIONS,
                 request_save_on_cell_execute=False,
                 progress_bar={"desc": chapter.name, "leave": False, "disable": None},
@@ -88,11 +76,18 @@ def _take_figures(notebook: NotebookNode) -> dict[str, bytes]:
 
 
 def run_chapter(
-    book: Book, name: str, parameters: Mapping[str, Any], folder: Path, *, pdf: bool = True
+    book: Book,
+    name: str,
+    parameters: Mapping[str, Any],
+    folder: Path,
+    nursery: Nursery | None = None,
+    *,
+    pdf: bool = True,
+    cores: int | None = None,
 ) -> NotebookNode:
     """Execute a chapter into `folder/CHAPTER.ipynb`, and return the notebook.
 
-    With `pdf`, its figures are saved beside its tables, which more than doubles the time that they take.
+    With `pdf`, its figures are saved beside its tables, which doubles the time that they take.
 
     Raises
     ------
@@ -104,7 +99,7 @@ def run_chapter(
     if chapter.inputs:
         notebook.cells = without_exercises(notebook.cells)
     try:
-        notebook = _execute(notebook, chapter, pdf)
+        notebook = _execute(notebook, chapter, kernel_manager(nursery, cores), pdf)
     except DeadKernelError:
         raise ChildProcessError(f"chapter {name} failed: its kernel died, perhaps for lack of memory") from None
     for line in notes_in(notebook, "kept"):
@@ -130,31 +125,50 @@ def missing_data(notebook: NotebookNode) -> list[str]:
     return [group for groups in notes_in(notebook, "missing") for group in groups]
 
 
-def run_chapters(book: Book, settings: Mapping[str, Mapping[str, Any]], out: Path) -> dict[str, list[str]]:
+def run_chapters(
+    book: Book,
+    settings: Mapping[str, Mapping[str, Any]],
+    out: Path,
+    nursery: Nursery | None = None,
+    finished: Callable[[str], object] = lambda chapter: None,
+) -> dict[str, list[str]]:
     """Execute chapters side by side into `out/notebooks` and `out/results/CHAPTER`, stopping at the first failure.
 
-    Returns the example data that each had to do without.
+    `finished` is told of each as it ends. Returns the example data that each had to do without.
     """
-    os.environ.setdefault("OMP_NUM_THREADS", "1")  # the cores are already shared out between chapters
     settings = {name: {"out": str(out / "results" / name), **parameters} for name, parameters in settings.items()}
     for name, parameters in settings.items():
         require_room(book, name, parameters, out / "notebooks")
-    failures: list[OSError] = []
+    lanes = min(cpu_count(), MAX_KERNELS)
+    cores = max(cpu_count() - 1, 1)  # a chapter's workers leave a core for the other chapters
+    waiting, running = list(settings), set[str]()
+    ended: SimpleQueue[str] = SimpleQueue()
 
     def run(name: str) -> list[str]:
-        if failures:
-            return []
         try:
-            return missing_data(run_chapter(book, name, settings[name], out / "notebooks", pdf=False))
-        except OSError as error:
-            failures.append(error)
-            return []
+            notebook = run_chapter(book, name, settings[name], out / "notebooks", nursery, pdf=False, cores=cores)
+            return missing_data(notebook)
+        finally:
+            ended.put(name)
 
-    # Chapters of one part wait for each other's stages, so take the parts in turn.
-    parts = [list(part) for _, part in itertools.groupby(settings, lambda chapter: book.chapters[chapter].parent)]
-    order = [chapter for turn in itertools.zip_longest(*parts) for chapter in turn if chapter]
-    with ThreadPool(min(cpu_count(), MAX_KERNELS)) as pool:
-        missing = dict(zip(order, pool.map(run, order, chunksize=1), strict=True))
-    if failures:
-        raise failures[0]
-    return {chapter: groups for chapter, groups in missing.items() if groups}
+    def rivals(name: str) -> int:
+        """Chapters of one part wait for each other's stages, so it is best to run few of them at once."""
+        return sum(book.chapters[other].parent == book.chapters[name].parent for other in running)
+
+    results = {}
+    with ThreadPool(lanes + 1) as pool:
+        while waiting or running:
+            starts_early = len(waiting) == 1 and lanes > 1  # or the last chapter would leave the other cores idle
+            if waiting and len(running) < lanes + starts_early:
+                waiting.remove(name := min(waiting, key=rivals))
+                running.add(name)
+                results[name] = pool.apply_async(run, [name])
+                continue
+            running.remove(name := ended.get())
+            results[name].wait()
+            if results[name].successful():
+                finished(name)
+            else:
+                waiting.clear()
+    missing = {name: results[name].get() for name in settings if name in results}  # which raises any failure
+    return {name: groups for name, groups in missing.items() if groups}

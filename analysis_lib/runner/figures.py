@@ -5,18 +5,19 @@ from functools import partial
 from io import BytesIO
 from typing import Any
 
-from matplotlib import rc_context
+import matplotlib.pyplot as plt
+from IPython.core.pylabtools import select_figure_formats
 from matplotlib.figure import Figure
 from matplotlib_inline.config import InlineBackend
 
 
+@plt.rc_context({"figure.constrained_layout.use": False})  # or saving would lay the figure out again
 def _pictures(fig: Figure, wants_pdf: bool) -> dict[str, str]:
     """The figure in each format. It is laid out once for both, since that costs more than drawing."""
     formats = {"image/png": "png"} | ({"application/pdf": "pdf"} if wants_pdf else {})
     if layout := fig.get_layout_engine():
         layout.execute(fig)
-    with rc_context({"figure.constrained_layout.use": False}):
-        fig.set_layout_engine(None)
+    fig.set_layout_engine(None)
     box = fig.get_tightbbox().padded(0.1)
     pictures = {}
     for mime_type, suffix in formats.items():
@@ -32,3 +33,6 @@ def show_figures_inline(shell: Any) -> None:
     shell.enable_matplotlib("inline")
     wants_pdf = "pdf" in InlineBackend.instance().figure_formats  # the runner starts its kernels so
     shell.display_formatter.mimebundle_formatter.for_type(Figure, partial(_pictures, wants_pdf=wants_pdf))
+    # Each of these would otherwise draw every figure once more.
+    select_figure_formats(shell, set())
+    plt.uninstall_repl_displayhook()

@@ -1,18 +1,21 @@
 """A Sphinx extension that turns executed chapters into pages. `_config.yml` loads it for every build."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 import nbformat
+from joblib import cpu_count
 from sphinx.application import Sphinx
 from sphinx.errors import SphinxError
 
 from analysis_lib.runner.book import Book
 from analysis_lib.runner.download import as_download, name_pages
-from analysis_lib.runner.execute import run_chapters
+from analysis_lib.runner.nursery import nursery_for
 from analysis_lib.runner.views import as_page
 
 TABLE_MARKER = "<!-- parameter table -->"
+FINISHED: set[str] = set()  # the chapters whose executed notebooks can be read
 
 
 def parameter_table(book: Book) -> str:
@@ -37,14 +40,49 @@ def parameter_table(book: Book) -> str:
 
 
 def _execute(app: Sphinx) -> None:
-    """Under a plain `jupyter-book build`, nothing has run the chapters yet."""
-    if not app.config.dwarfbook_notebooks:
-        book, out = Book(Path(app.srcdir)), Path(app.outdir).parent
-        try:
-            run_chapters(book, book.settings(list(book.chapters), {}), out)
-        except OSError as error:
-            raise SphinxError(str(error)) from None
-        app.config.dwarfbook_notebooks = str(out / "notebooks")
+    """Under a plain `jupyter-book build`, nothing else runs the chapters."""
+    if app.config.dwarfbook_notebooks:
+        return
+    from analysis_lib.runner.execute import run_chapters
+
+    book, out = Book(Path(app.srcdir)), Path(app.outdir).parent
+    try:
+        with nursery_for(book, book.chapters) as nursery:
+            run_chapters(book, book.settings(list(book.chapters), {}), out, nursery, FINISHED.add)
+    except OSError as error:
+        raise SphinxError(str(error)) from None
+    app.config.dwarfbook_notebooks = str(out / "notebooks")
+
+
+def _leave_out_results(app: Sphinx) -> None:
+    """The executed notebooks are no pages, even if they are being written inside the book's folder."""
+    notebooks = Path(app.config.dwarfbook_notebooks).resolve()
+    if notebooks.is_relative_to(app.srcdir):
+        app.config.exclude_patterns.append(notebooks.relative_to(app.srcdir).as_posix())
+
+
+def _chapters_last(app: Sphinx, env: object, docnames: list[str]) -> None:
+    """Read the other pages while the chapters run, and then each part's chapters in their order."""
+    chapters = list(_book(app).chapters)
+    pages = [Path(docname) for docname in docnames if Path(docname).name in chapters]
+    pages.sort(key=lambda page: (page.parent, chapters.index(page.name)))
+    last = [page.as_posix() for page in pages]
+    docnames[:] = [docname for docname in docnames if docname not in last] + last
+
+
+def _wait_for(chapter: str) -> None:
+    """The `dwarfbook` command names each chapter on our input, as it finishes."""
+    while chapter not in FINISHED:
+        line = sys.stdin.buffer.readline()
+        if not line:
+            sys.exit(1)  # the command was killed
+        FINISHED.add(line.decode().strip())
+
+
+def _write_on_all_cores(app: Sphinx, env: object) -> None:
+    """Pages are read in turn, as their chapters finish. Then the cores are free."""
+    if sys.platform == "linux" and not app.config.dwarfbook_rerun:
+        app.parallel = cpu_count()
 
 
 def _book(app: Sphinx) -> Book:
@@ -64,6 +102,7 @@ def _write_downloads(app: Sphinx, error: Exception | None) -> None:
 def _substitute(app: Sphinx, docname: str, source: list[str]) -> None:
     path = Path(app.env.doc2path(docname))
     if path.suffix == ".ipynb":
+        _wait_for(path.stem)
         page = as_page(_executed(app, path.name), rerun=bool(app.config.dwarfbook_rerun))
         if app.config.dwarfbook_rerun:  # the other chapters are not there to link to
             for cell in page.cells:
@@ -84,6 +123,9 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_config_value("dwarfbook_notebooks", "", "env")
     app.add_config_value("dwarfbook_rerun", "", "env")  # for the page of one chapter, the folder of its book
     app.connect("builder-inited", _execute)
+    app.connect("builder-inited", _leave_out_results)
+    app.connect("env-before-read-docs", _chapters_last)
+    app.connect("env-updated", _write_on_all_cores)
     app.connect("env-get-outdated", lambda app, env, *changes: list(env.all_docs))  # each run has new outputs
     app.connect("source-read", _substitute)
     app.connect("html-page-context", _without_thebe)

@@ -11,6 +11,7 @@ from analysis_lib.runner.book import Book
 from analysis_lib.runner.chapter import Chapter
 from analysis_lib.runner.execute import require_room, run_chapter
 from analysis_lib.runner.markup import notes_in
+from analysis_lib.runner.nursery import nursery_for
 
 
 def sweep(book: Book, chapter: str, name: str, runs: Sequence[Mapping[str, Any]], out: Path) -> list[Path]:
@@ -23,13 +24,15 @@ def sweep(book: Book, chapter: str, name: str, runs: Sequence[Mapping[str, Any]]
     numeric = all(isinstance(parameters[name], int | float) for parameters in runs)
 
     gathered: dict[str, list[Table]] = {}
-    for parameters in runs:
-        folder = Path(parameters["out"])
-        label = parameters[name] if numeric else str(parameters[name])
-        for file in dict.fromkeys(notes_in(run_chapter(book, chapter, parameters, folder), "saved")):
-            table = Table.read(folder / file)
-            table.add_column([label] * len(table), 0, f"swept_{name}" if name in table.colnames else name)
-            gathered.setdefault(file, []).append(table)
+    with nursery_for(book, [chapter]) as nursery:
+        for parameters in runs:
+            folder = Path(parameters["out"])
+            label = parameters[name] if numeric else str(parameters[name])
+            notebook = run_chapter(book, chapter, parameters, folder, nursery)
+            for file in dict.fromkeys(notes_in(notebook, "saved")):
+                table = Table.read(folder / file)
+                table.add_column([label] * len(table), 0, f"swept_{name}" if name in table.colnames else name)
+                gathered.setdefault(file, []).append(table)
 
     for file, tables in gathered.items():
         records = [table.meta["dwarfbook"] for table in tables]

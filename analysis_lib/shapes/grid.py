@@ -11,8 +11,9 @@ import numpy as np
 
 from analysis_lib.shapes.projection import projected_axes
 
-BATCH = 256
+BATCH = 512
 N_CELLS = 50
+STRIP = 13  # cells
 N_VIEWS = 4181  # a Fibonacci number, for which the golden-ratio lattice is most even
 CELLS = (np.arange(N_CELLS) + 0.5) / N_CELLS
 FINE_EDGES = np.linspace(0, 1, 201)
@@ -42,7 +43,8 @@ def view_table(power: int = 0) -> np.ndarray:
 def cell_weights(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Unnormalised weights along B and along C, for each row of (mu_B, mu_C, sigma_B, sigma_C)."""
     variance = np.maximum(parameters[:, 2:4] ** 2 - 1 / (12 * N_CELLS**2), NARROWEST**2)  # a cell brings its own width
-    exponent = (CELL_B[:, 0] - parameters[:, :2, None]) ** 2 * (-0.5 / variance[..., None])
+    mu, steepness = parameters[:, :2, None].astype(np.float32), (-0.5 / variance[..., None]).astype(np.float32)
+    exponent = (CELL_B[:, 0].astype(np.float32) - mu) ** 2 * steepness
     weights = np.exp(np.maximum(exponent, -25))  # any smaller, and products become slow denormal numbers
     oblate = (parameters[:, 0] == 1) & (parameters[:, 2] == 0)
     weights[oblate, 0] = 0
@@ -54,8 +56,12 @@ def average(table: np.ndarray, parameters: np.ndarray) -> np.ndarray:
     """The mean of a table of shape (B cell, C cell, k) over each population, with shape (populations, k)."""
     along_b, along_c = cell_weights(parameters)
     total = np.sum(along_b @ ALLOWED * along_c, axis=1, keepdims=True)
-    by_c = along_b.astype(table.dtype) @ table.reshape(len(table), -1)
-    return (along_c[:, None].astype(table.dtype) @ by_c.reshape(-1, *table.shape[1:]))[:, 0] / total
+    sums = 0
+    for first in range(0, N_CELLS, STRIP):  # in strips of C, to pass over the empty half of the table
+        strip = table[first:, first : first + STRIP]
+        by_c = along_b[:, first:] @ strip.reshape(len(strip), -1)
+        sums = sums + along_c[:, None, first : first + STRIP] @ by_c.reshape(-1, *strip.shape[1:])
+    return sums[:, 0] / total
 
 
 @cache
