@@ -82,8 +82,11 @@ def _sort_into_cells(ra: np.ndarray, dec: np.ndarray, grid: Grid) -> tuple[np.nd
     for i in range(ra.size):
         place = starts[cells[i] + 1]
         starts[cells[i] + 1] += 1
-        vectors[0, place], vectors[1, place], vectors[2, place] = unit_vector(ra[i], dec[i])
         rows[place] = i
+    for place in range(ra.size):  # apart from the sines, so that many of these far reads are under way at once
+        vectors[0, place], vectors[1, place] = ra[rows[place]], dec[rows[place]]
+    for place in range(ra.size):
+        vectors[0, place], vectors[1, place], vectors[2, place] = unit_vector(vectors[0, place], vectors[1, place])
     return vectors, rows, starts
 
 

@@ -16,7 +16,8 @@ def _per_draw(run: Callable[[], shapes.Posterior]) -> tuple[float, str]:
     start = time.perf_counter()
     posterior = run()
     elapsed = time.perf_counter() - start
-    return elapsed / posterior.effective_samples, f"C/A {posterior.mean_c.mean():.3f} ± {posterior.mean_c.std():.3f}"
+    independent = len(posterior.draws()) / max(posterior.autocorrelation, 1)
+    return elapsed / independent, f"C/A {posterior.mean_c.mean():.3f} ± {posterior.mean_c.std():.3f}"
 
 
 def comparisons() -> Iterator[Comparison]:

@@ -15,11 +15,12 @@ from analysis_lib.batch import Images
 from analysis_lib.io import read_cutout
 from analysis_lib.io.examples import fetch_examples
 from analysis_lib.mocks.kinds import FEATURES, dwarfs_of_kind, exponential_dwarfs, shrunken_galaxies
-from analysis_lib.pipelines.injection import Model, is_wrong, recover
-from analysis_lib.pipelines.large_galaxies import FILES, large_galaxies
+from analysis_lib.pipelines.injection import Model, recover
+from analysis_lib.pipelines.large_galaxies import LARGE_GALAXIES, large_galaxies
 from analysis_lib.profiles import fit_sersic, measure_galaxy
 from analysis_lib.profiles.galaxy import RADII
 from calibration.report import Report
+from calibration.truth import is_wrong
 
 INJECTED = [*FEATURES, "psf", "rising", "shrunken", "pairs"]
 WITH_TARGETS = ["plain", "clumps", "bulge", "nucleus", "truncated", "blend"]  # the others have half as many galaxies
@@ -31,7 +32,8 @@ def models_of(part: str, n: int, seed: int) -> Sequence[Model]:
     """The galaxies of one of the `INJECTED` parts. A larger `n` adds to the same list."""
     rng = np.random.default_rng([seed, zlib.crc32(part.encode())])
     if part in ("shrunken", "pairs"):
-        return shrunken_galaxies(large_galaxies(fetch_examples(*FILES)), n, rng, pairs=part == "pairs")
+        data = fetch_examples(*(file for file, _ in LARGE_GALAXIES.values()))
+        return shrunken_galaxies(large_galaxies(data), n, rng, pairs=part == "pairs")
     if part == "rising":
         return [exponential_dwarfs([rng.uniform(0.2, 0.7) + np.linspace(0, 0.25, 4)], rng)[0] for _ in range(n)]
     return dwarfs_of_kind("plain" if part == "psf" else part, n, rng)

@@ -17,7 +17,6 @@ from analysis_lib.mocks.groups import (
     CURVES,
     Field,
     add_groups,
-    mean_chance,
     simulate_field,
     true_fraction,
     true_satellites,
@@ -29,6 +28,7 @@ from analysis_lib.quenching.background import SURROUNDINGS
 from analysis_lib.sky import SkyIndex
 from calibration.report import Report
 from calibration.second_survey import second_fraction, second_groups, second_sky
+from calibration.truth import mean_chance
 
 EDGES = np.array(quenching.MASS_EDGES)
 SKIES = {"The book's survey": (7001, 7002, 7003), "The second survey": (7004, 7005, 7006)}  # a seed for each field

@@ -6,12 +6,13 @@ import numpy as np
 from astropy.table import Table, vstack
 
 from analysis_lib import quenching
-from analysis_lib.mocks.groups import add_groups, mean_chance, true_satellites
+from analysis_lib.mocks.groups import add_groups, true_satellites
 from analysis_lib.pipelines.catalogues import Inputs, clean, simulated_field, training_sample
 from analysis_lib.pipelines.parallel import parallel_map
 from analysis_lib.pipelines.satellites import measure
 from analysis_lib.sky import SkyIndex
 from calibration.report import Report
+from calibration.truth import mean_chance
 
 SEEDS = range(201, 205)
 EDGES = [8.5, 9.0, 9.5, 10.0, 10.5, 11.0]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 LIBRARY = Path(__file__).parents[1] / "analysis_lib"
 LAYERS = [
-    {"cutout", "cosmology", "cuts", "schechter", "sky", "__init__"},
+    {"cutout", "cosmology", "cuts", "schechter", "sky", "threads", "__init__"},
     {"sample", "profiles", "shapes", "quenching"},
     {"io", "mocks"},
     {"pipelines", "plots"},

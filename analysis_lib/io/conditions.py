@@ -21,9 +21,9 @@ FUNCTIONS = {"abs": np.abs, "log10": np.log10}
 EXAMPLE = "such as: redshift < 0.05 and survey == 'GAMA'"
 MAX_LENGTH = 500
 
-# A comparison with a missing value is neither true nor false. With these numbers, "and" is a minimum, "or" is a
-# maximum, and "not" is one minus the answer.
-NO, UNKNOWN, YES = 0.0, 0.5, 1.0
+# A comparison with a missing value is neither true nor false. With these numbers and 0 for no, "and" is a minimum,
+# "or" is a maximum, and "not" is one minus the answer.
+UNKNOWN, YES = 0.5, 1.0
 
 
 def condition_holds(table: Table, condition: str) -> np.ma.MaskedArray:
@@ -72,7 +72,7 @@ def _is_text(values: np.ndarray) -> bool:
 
 
 def _answer(node: ast.expr, table: Table) -> np.ndarray:
-    """NO, UNKNOWN or YES for each row."""
+    """0, UNKNOWN or YES for each row."""
     match node:
         case ast.BoolOp(join, parts):
             answers = np.broadcast_arrays(*(_answer(part, table) for part in parts))

@@ -18,6 +18,7 @@ from astropy.table.meta import get_header_from_yaml
 from platformdirs import user_cache_path
 
 FORMAT_VERSION = 1
+LARGE = 100_000_000  # bytes; a larger file is hashed again only if it has changed
 PACKAGES = "dwarfbook numpy scipy astropy photutils numba emcee keras jax speclite kcorrect".split()  # noqa: SIM905
 
 
@@ -38,8 +39,20 @@ def file_hash(path: Path) -> str:
         files = sorted(file for file in path.rglob("*") if file.is_file())
         listing = "".join(f"{file.relative_to(path).as_posix()} {file_hash(file)}\n" for file in files)
         return hashlib.sha256(os.fsencode(listing)).hexdigest()
+    status = path.stat()
+    if status.st_size < LARGE:  # a small file could be rewritten within one tick of the clock
+        return _digest(path)
+    return _digest_as_of(path.absolute(), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@cache
+def _digest_as_of(path: Path, *stamps: int) -> str:
+    return _digest(path)
 
 
 def provenance(parameters: Mapping[str, Any], *, simulated: bool = False) -> dict[str, Any]:
@@ -79,23 +92,6 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def is_result(path: Path) -> bool:
-    """Whether Dwarfbook wrote this table or gallery page."""
-    with path.open("rb") as file:
-        for line in file:
-            if not line.startswith((b"#", b"<!doctype html><!--")):
-                break
-            if b"dwarfbook:" in line:
-                return True
-    return False
-
-
-def require_ours(path: Path) -> None:
-    """Refuse to go on if writing `path` would replace somebody else's file."""
-    if path.exists() and not is_result(path):
-        raise FileExistsError(f"{path} exists and Dwarfbook did not write it: move it, or choose another folder")
 
 
 def write_result(table: Table | Iterator[Table], path: Path, record: Mapping[str, Any]) -> None:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from astropy.table import Table, vstack
-from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from analysis_lib.cosmology import comoving_distance, kpc_per_arcsec
@@ -227,13 +226,6 @@ def true_satellites(members: Table, inner: float, outer: float) -> Table:
     """The satellites among `members` that lie from `inner` to `outer` projected kpc from their hosts."""
     inside = (members["distance"] >= inner) & (members["distance"] < outer)
     return members[inside & (members["kind"] == "satellite")]
-
-
-def mean_chance(satellites: Table, mass_edges: ArrayLike) -> np.ndarray:
-    """The true quenched fraction in each bin of log mass: these satellites' mean `chance`, or NaN if there are none."""
-    number = np.histogram(satellites["log_mass"], np.asarray(mass_edges))[0]
-    quenched = np.histogram(satellites["log_mass"], np.asarray(mass_edges), weights=satellites["chance"])[0]
-    return quenched / np.where(number > 0, number, np.nan)
 
 
 def spectroscopic_members(hosts: Table, curve: str, rng: np.random.Generator, radius: float, **trends: float) -> Table:

@@ -33,17 +33,15 @@ FEATURES: dict[str, dict[str, tuple[float, float]]] = {
 }
 
 
-def exponential_dwarfs(
-    axis_ratios: ArrayLike, rng: np.random.Generator, *, mu_range: tuple[float, float] = (25.8, 28), **features: Any
-) -> list[GalaxyModel]:
+def exponential_dwarfs(axis_ratios: ArrayLike, rng: np.random.Generator, **features: Any) -> list[GalaxyModel]:
     """A dwarf for each b/a, or each row of b/a at 1-4 r_eff, with an r_eff of 1.3 to 3 arcsec.
 
-    Its mag/arcsec^2 at 4 r_eff is drawn from `mu_range`. `features` are further arguments of `GalaxyModel`.
+    Its mag/arcsec^2 at 4 r_eff is 25.8 to 28. `features` are further arguments of `GalaxyModel`.
     """
     models = []
     for axis_ratio in np.asarray(axis_ratios, float):
         model = GalaxyModel(20, rng.uniform(1.3, 3), axis_ratio, rng.uniform(0, 180), **features)
-        models.append(replace(model, magnitude=20 + rng.uniform(*mu_range) - float(model.surface_brightness_at(4))))
+        models.append(replace(model, magnitude=20 + rng.uniform(25.8, 28) - float(model.surface_brightness_at(4))))
     return models
 
 

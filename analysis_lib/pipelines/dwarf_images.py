@@ -30,9 +30,7 @@ def _measure_any_dwarf(seed: int) -> None:
     Recipe().measure(simulate_cutout(GalaxyModel(19, r_eff=3, axis_ratio=0.8), np.random.default_rng(seed)))
 
 
-def measured_survey(
-    parameters: Mapping[str, Any], *, first: int | None = None, clutter: bool = True
-) -> tuple[Table, Table]:
+def measured_survey(parameters: Mapping[str, Any], *, first: int | None = None) -> tuple[Table, Table]:
     """The simulated sample beside what its images gave, and the truth behind each row.
 
     Parameters
@@ -42,8 +40,6 @@ def measured_survey(
         `depth`. Any that is absent keeps its default.
     first : int, optional
         Measure only this many dwarfs. They are in random order, so these are a fair sample.
-    clutter : bool
-        False draws smooth, lone dwarfs with an exact PSF.
     """
     selection = Selection.of(parameters)
     dwarfs, truth = (table[:first] for table in simulated_sample(selection))
@@ -55,7 +51,7 @@ def measured_survey(
     unusual = truth[~np.isin(truth["name"], usual["name"])]
     blocks = [table[start : start + BLOCK] for table in (usual, unusual) for start in range(0, len(table), BLOCK)]
     needed = [block for block in blocks if np.isin(block["name"], truth["name"]).any()]
-    measured = vstack([_measure_block(block.as_array(), recipe, clutter=clutter, **survey) for block in needed])
+    measured = vstack([_measure_block(block.as_array(), recipe, **survey) for block in needed])
 
     row_of = {name: row for row, name in enumerate(np.concatenate([block["name"] for block in needed]))}
     measured = measured[[row_of[name] for name in truth["name"]]]
@@ -63,8 +59,8 @@ def measured_survey(
 
 
 @stage
-def _measure_block(truth: np.ndarray, recipe: Recipe, *, shape_trend: float, depth: float, clutter: bool) -> Table:
-    work = partial(_observe_and_measure, recipe=recipe, shape_trend=shape_trend, depth=depth, clutter=clutter)
+def _measure_block(truth: np.ndarray, recipe: Recipe, *, shape_trend: float, depth: float) -> Table:
+    work = partial(_observe_and_measure, recipe=recipe, shape_trend=shape_trend, depth=depth)
     rows = (dict(zip(truth.dtype.names or (), row, strict=True)) for row in truth)
     return recipe.table(parallel_map(work, rows, n_items=len(truth)))
 

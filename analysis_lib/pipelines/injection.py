@@ -79,14 +79,6 @@ def recover(
     return tables
 
 
-def is_wrong(table: Table) -> np.ndarray:
-    """For each row from `recover`: is r_eff off by 25%, or any reported b/a off by both 0.08 and three errors?"""
-    miss = np.abs(table["q"].data - table["true_q"].data)
-    wrong_shape = (miss > 0.08) & (miss > 3 * table["q_error"].data)
-    wrong_size = np.abs(table["r_eff"].data / table["true_r_eff"].data - 1) > 0.25
-    return wrong_shape.any(axis=1) | wrong_size
-
-
 def injected_populations(
     n: int, *, seed: int, sky: Path | None, depth: float, methods: Sequence[str] = ("ours", "paper")
 ) -> dict[str, dict[str, Table]]:

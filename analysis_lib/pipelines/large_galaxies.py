@@ -20,7 +20,6 @@ LARGE_GALAXIES = {
     f"GAMA {number}": (f"images/gama_kids/G{number}fitim.fits", 0.2)
     for number in (265911, 265940, 266033, 266662, 267489, 267525)
 }
-FILES = [file for file, _ in LARGE_GALAXIES.values()]
 
 
 def large_galaxies(data: Path) -> list[RealGalaxy]:

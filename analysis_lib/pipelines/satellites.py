@@ -1,6 +1,7 @@
 """From the three samples to stacked satellites, by our method and by the paper's."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,15 @@ from astropy.table import Table
 from analysis_lib import quenching
 from analysis_lib.mocks.galaxies import LOG_KNEE, draw_from
 from analysis_lib.pipelines.cache import stage
-from analysis_lib.pipelines.catalogues import Inputs, Survey, classifiers, load_model, load_survey
+from analysis_lib.pipelines.catalogues import (
+    Inputs,
+    Survey,
+    classifier,
+    classifiers,
+    load_model,
+    load_survey,
+    training_sample,
+)
 from analysis_lib.quenching import Background, Classifier, Labeller, PaperStack, Stack
 from analysis_lib.quenching.bins import finer_radii
 from analysis_lib.quenching.templates import colour_names
@@ -46,7 +55,7 @@ class Estimator(NamedTuple):
 
 def make_labeller(survey: Survey, seed: int, photometric_error: float, model: Path | None) -> Labeller:
     """Our classifier, or `model`, with what the training set and the catalogue's errors say of satellites."""
-    network = load_model(model, survey) if model else classifiers(survey.training, seed)["ours"]
+    network = load_model(model, survey) if model else classifier(survey.training, "ours", seed)
     population = quenching.Population(survey.training)
     noise = quenching.Noise.of(survey.photometry, population.bands, error=max(photometric_error, LEAST_ERROR))
     return Labeller(population, network, noise=noise, seed=seed)
@@ -89,7 +98,7 @@ def prepare(
         avoid=survey.hosts,
         seed=seed,
     )
-    paper_classifier = classifiers(survey.training, seed)["paper"]
+    paper_classifier = classifier(survey.training, "paper", seed)
     return Estimator(background, paper_classifier, quenching.MagnitudeMass(survey.training), seed)
 
 
@@ -128,7 +137,11 @@ def measure(survey: Survey, **options: Any) -> tuple[Estimator, dict[str, Any]]:
 
 @stage
 def _stacked_satellites(inputs: Inputs, **options: Any) -> tuple[Estimator, dict[str, Any]]:
-    return measure(load_survey(inputs), seed=inputs.seed, **options)
+    with ThreadPoolExecutor(1) as background:
+        if inputs.photometry and inputs.training:  # the networks are cached, so train them while a large survey is read
+            background.submit(classifiers, training_sample(inputs), inputs.seed)
+        survey = load_survey(inputs)
+    return measure(survey, seed=inputs.seed, **options)
 
 
 def stacked_satellites(

@@ -21,7 +21,7 @@ from analysis_lib.quenching.networks import cross_validate, train_balanced, trai
 from analysis_lib.quenching.noise import Noise
 from analysis_lib.quenching.paper import PaperStack, away_from_edges, paper_stack
 from analysis_lib.quenching.population import Population
-from analysis_lib.quenching.samples import even_sample, select_hosts, select_photometry, select_training, with_label
+from analysis_lib.quenching.samples import even_sample, select_hosts, select_training, with_label
 from analysis_lib.quenching.stack import Stack
 
 __all__ = [
@@ -53,7 +53,6 @@ __all__ = [
     "paper_stack",
     "quenched_fraction",
     "select_hosts",
-    "select_photometry",
     "select_training",
     "spectroscopic_fraction",
     "train_balanced",

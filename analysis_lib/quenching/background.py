@@ -25,6 +25,7 @@ from analysis_lib.sky import Pairs, SkyIndex
 
 SLICE_WIDTH = 0.1  # in ln(redshift): a host is within 0.04 dex in mass of its slice's centre
 SURROUNDINGS = 2000.0  # kpc; the ring from the last annulus out to here measures the local background
+N_RANDOM = 300  # places in each slice; those nearer than redshift 0.05, whose apertures are large, get fewer
 POINTS_PER_RING = 48  # at which the footprint is looked up
 PAIRS_AT_ONCE = 2e6
 LEAST_OPEN_SKY = 0.25  # the area beyond the hosts' haloes, over that inside them
@@ -46,6 +47,9 @@ class _Random(NamedTuple):
 class Background:
     """Weights for each thin slice of redshift, and their sums around random places in the footprint.
 
+    The excess seen around each aperture, out to 2 Mpc, is subtracted too. That removes many of the galaxies that
+    cluster with a host without being its satellites, and slow changes in the density across the survey.
+
     Parameters
     ----------
     photometry : Table
@@ -56,11 +60,6 @@ class Background:
         The edges of the bins in log10(Msun), and of the annuli in proper kpc.
     avoid : Table, optional
         Hosts whose haloes are not background. This matters if the photometry covers only cones around them.
-    local : bool
-        Also subtract the excess seen around each aperture, out to 2 Mpc. This removes many of the galaxies that
-        cluster with a host without being its satellites, and slow changes in the density across the survey.
-    n_random : int
-        Random places in each slice. Slices nearer than redshift 0.05, whose apertures are large, get fewer.
     """
 
     def __init__(
@@ -74,14 +73,11 @@ class Background:
         mass_edges: ArrayLike = MASS_EDGES,
         radii: ArrayLike = RADII,
         avoid: Table | None = None,
-        local: bool = True,
-        n_random: int = 300,
         seed: int = 0,
     ) -> None:
         self.footprint = footprint
         self.labeller = labeller
         self.r_limit = r_limit
-        self.local = local
         self.mass_edges = checked_mass_edges(mass_edges)
         self.radii = finer_radii(radii)
         self.cells = Cells(labeller, np.asarray(redshifts, float), r_limit)
@@ -105,7 +101,7 @@ class Background:
             own_seed = int(rng.integers(2**30))
             weights, response = make_weights(labeller, self.cells, per_cell, redshift, edges, own_seed)
             density = open_sky @ weights[:-1]
-            n = int(n_random * np.clip(redshift / 0.05, 0.3, 1))
+            n = int(N_RANDOM * np.clip(redshift / 0.05, 0.3, 1))
             noise = self._noise(index, cells, weights, density, np.full(n, redshift), rng)
             self._slices[k] = _Random(weights, response, density, noise)
 
@@ -205,7 +201,7 @@ class Background:
 
     def _trust(self, areas: np.ndarray) -> np.ndarray:
         """How far each centre's outermost ring can stand for its background: in full, unless it is mostly unseen."""
-        return self.local * np.minimum(areas[:, -1] / (areas[:, :-1].sum(axis=1) + 1e-12), 1)
+        return np.minimum(areas[:, -1] / (areas[:, :-1].sum(axis=1) + 1e-12), 1)
 
     def _excess(self, sums: np.ndarray, areas: np.ndarray, density: np.ndarray) -> np.ndarray:
         """The `sums` less the background, in all rings but the outermost."""

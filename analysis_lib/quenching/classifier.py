@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from analysis_lib.cosmology import distance_modulus
+from analysis_lib.threads import in_blocks
 
 BANDS = "ugrizy"  # from blue to red
 COLOUR_FEATURES = ("g-r", "r-i", "g-i")  # the paper's
@@ -125,6 +126,10 @@ class Classifier:
         It is NaN for a galaxy with a missing value.
         """
         signal = feature_matrix(galaxies, self.features, redshift)
+        return in_blocks(lambda rows: self._output(signal[:, rows]), signal.shape[1], 50_000)
+
+    def _output(self, signal: np.ndarray) -> np.ndarray:
+        """The last node's value, for each column of a `feature_matrix`, which is overwritten."""
         signal[np.isinf(signal)] = np.nan
         signal -= self.mean[:, None]
         signal /= np.sqrt(self.variance)[:, None]

@@ -13,10 +13,12 @@ from numpy.typing import ArrayLike
 
 from analysis_lib.quenching.apertures import points_in_annuli
 from analysis_lib.sky import SkyIndex
+from analysis_lib.threads import in_blocks
 
 FINEST = 2**17  # nside; pixels of 1.6 arcseconds
 N_FINEST = 12 * FINEST**2
 FINEST_AREA = 4 * np.pi * np.degrees(1) ** 2 / N_FINEST  # square degrees
+ROW_BITS = 64 - N_FINEST.bit_length()
 POINTS_PER_PIXEL = 8  # at least; so that chance empties few pixels
 PARTS = 16  # into which a pixel on an edge is divided
 SURROUNDING = 20  # points that decide whether one of those parts is inside
@@ -25,8 +27,25 @@ POINTS_PER_ANNULUS = 64
 
 def finest_pixels(ra: ArrayLike, dec: ArrayLike) -> np.ndarray:
     """The nested number of the smallest pixel at each position (degrees)."""
-    ra, dec = (np.asarray(angle, float) * units.deg for angle in (ra, dec))
-    return healpix.lonlat_to_healpix(ra, dec, FINEST, order="nested")
+    longitude, latitude = (np.asarray(angle, float).ravel() for angle in (ra, dec))
+
+    def pixels(rows: slice) -> np.ndarray:
+        return healpix.lonlat_to_healpix(
+            longitude[rows] * units.deg, latitude[rows] * units.deg, FINEST, order="nested"
+        )
+
+    return in_blocks(pixels, longitude.size).reshape(np.shape(ra))
+
+
+def sky_order(finest: np.ndarray) -> np.ndarray:
+    """The rows in order of their `finest_pixels`, in which neighbours on the sky are neighbours in the list."""
+    if len(finest) > 2**ROW_BITS:
+        return np.argsort(finest, kind="stable")
+    # Sorting numbers that hold both the pixel and the row is ten times as fast.
+    numbers = finest.astype(np.uint64) << ROW_BITS
+    numbers |= np.arange(len(finest), dtype=np.uint64)
+    numbers.sort()
+    return (numbers % 2**ROW_BITS).view(np.int64)
 
 
 def _run_starts(values: np.ndarray) -> np.ndarray:
@@ -54,9 +73,10 @@ def neighbours_of(pixels: np.ndarray, nside: int) -> np.ndarray:
     return np.where(neighbours < 0, pixels, neighbours)
 
 
-def _surrounded(ra: np.ndarray, dec: np.ndarray, points: tuple[np.ndarray, np.ndarray], radius: float) -> np.ndarray:
-    """Whether each place has points on every side within `radius`, so that no line through it has them all behind."""
-    centre, row, _ = SkyIndex(*points, typical_radius=radius).within(ra, dec, radius)
+def _surrounded(where: np.ndarray, points: tuple[np.ndarray, np.ndarray], index: SkyIndex, radius: float) -> np.ndarray:
+    """Whether each place (RA, Dec) has `points` within `radius` on every side of any line through it."""
+    ra, dec = where
+    centre, row, _ = index.within(ra, dec, radius)
     east = ((points[0][row] - ra[centre] + 180) % 360 - 180) * np.cos(np.radians(dec))[centre]
     north = points[1][row] - dec[centre]
     # Bearings in turns, from 0 to 1. With twice the place's number added, one sort orders them around each place.
@@ -102,7 +122,9 @@ class Footprint:
         pixel_area = FINEST_AREA * (FINEST // nside) ** 2
         density = np.median(counts if on_edge.all() else counts[~on_edge]) / pixel_area
         radius = np.sqrt(SURROUNDING / (np.pi * density))
-        inside = _surrounded(longitude.deg, latitude.deg, (ra[near_edge], dec[near_edge]), radius)
+        points = ra[near_edge], dec[near_edge]
+        index, places = SkyIndex(*points, typical_radius=radius), np.array([longitude.deg, latitude.deg])
+        inside = in_blocks(lambda rows: _surrounded(places[:, rows], points, index, radius), len(parts), 10_000)
         found = inner._combined(cls.from_pixels(parts[inside], 4 * nside), np.add)
         if not found.area:
             raise ValueError("the positions fill no area of sky, so they give no footprint: check ra and dec")

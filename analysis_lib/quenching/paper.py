@@ -102,7 +102,7 @@ def paper_stack(
     places = np.hstack([places, _random_places(footprint, z_edges, np.random.default_rng(seed))])
 
     r_edges = np.linspace(BRIGHT_LIMIT, r_limit, MAGNITUDE_BINS + 1)
-    labels = 2 * np.searchsorted(r_edges, photometry["r"]) + classifier.quenched(photometry)
+    labels = 2 * np.searchsorted(r_edges, photometry["r"]).astype(np.uint8) + classifier.quenched(photometry)
     n_bins = MAGNITUDE_BINS + 2  # with one brighter than the limits and one fainter
     ra, dec, edges = places[0], places[1], angular_edges(radii, places[2])
     found = count_in_annuli(photometry["ra"], photometry["dec"], labels, ra, dec, edges, n_labels=2 * n_bins)

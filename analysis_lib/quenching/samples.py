@@ -11,7 +11,7 @@ from analysis_lib.cuts import apply_cuts
 from analysis_lib.quenching.apertures import angular_edges
 from analysis_lib.quenching.classifier import QUENCHED_BELOW, require_both_classes
 from analysis_lib.quenching.depth import map_depth
-from analysis_lib.quenching.footprint import Footprint, finest_pixels
+from analysis_lib.quenching.footprint import Footprint, finest_pixels, sky_order
 from analysis_lib.sky import SkyIndex
 
 Cuts = dict[str, np.ndarray]  # for each cut's description, the rows that pass it
@@ -78,18 +78,6 @@ def _filled_errors(error: np.ndarray, r: np.ndarray) -> np.ndarray:
     return np.where(known, error, np.interp(r, steps, typical))
 
 
-def _galaxy_cuts(photometry: Table, bands: Sequence[str]) -> Cuts:
-    cuts = _measured(photometry, ["ra", "dec", *bands]) | _sensible_colours(photometry, bands)
-    if "star" in photometry.colnames:
-        cuts["Not a known star"] = ~_flag(photometry, "star")
-    return cuts
-
-
-def _magnitude_cut(photometry: Table, r_limit: float) -> Cuts:
-    r = np.asarray(photometry["r"])
-    return {f"{BRIGHT_LIMIT:g} < r < {r_limit:g}": (r > BRIGHT_LIMIT) & (r < r_limit)}
-
-
 def _galaxies(photometry: Table, bands: Sequence[str], cuts: Cuts) -> Table:
     """The positions and magnitudes that pass `cuts`, with their errors if every band has them."""
     errors = [f"{band}_error" for band in bands]
@@ -99,11 +87,6 @@ def _galaxies(photometry: Table, bands: Sequence[str], cuts: Cuts) -> Table:
     for name in errors:
         galaxies[name] = _filled_errors(np.asarray(galaxies[name]), np.asarray(galaxies["r"]))
     return galaxies
-
-
-def select_photometry(photometry: Table, *, r_limit: float = 21.5, bands: Sequence[str] = "gri") -> Table:
-    """Measured galaxies with 13 < r < `r_limit`, each judged by its own row. A whole survey needs `even_sample`."""
-    return _galaxies(photometry, bands, _galaxy_cuts(photometry, bands) | _magnitude_cut(photometry, r_limit))
 
 
 def even_sample(
@@ -121,24 +104,27 @@ def even_sample(
     mask : Footprint, optional
         The survey's own. Only the part of it that holds galaxies is used.
     """
-    cuts = _galaxy_cuts(photometry, bands)
+    cuts = _measured(photometry, ["ra", "dec", *bands]) | _sensible_colours(photometry, bands)
+    if "star" in photometry.colnames:
+        cuts["Not a known star"] = ~_flag(photometry, "star")
     good, _ = apply_cuts(cuts, of="photometry")
     ra, dec, r = (np.asarray(photometry[name], float) for name in ("ra", "dec", "r"))
     finest = finest_pixels(ra[good], dec[good])
-    order = np.argsort(finest)  # in this order, neighbours on the sky are neighbours in the list
+    order = sky_order(finest)
     rows, finest = np.flatnonzero(good)[order], finest[order]
-    ra, dec = ra[rows], dec[rows]
+    del order  # a large survey needs the memory
 
-    is_first = ~_repeats_the_row_before(ra, dec)
-    rows, finest, ra, dec = rows[is_first], finest[is_first], ra[is_first], dec[is_first]
+    is_first = ~_repeats_the_row_before(ra[rows], dec[rows])
+    rows, finest = rows[is_first], finest[is_first]
+    ra, dec = ra[rows], dec[rows]
     observed = Footprint.from_points(ra, dec, finest=finest) if mask is None else mask.holding(finest)
-    del ra, dec, order  # a large survey needs the memory
+    del ra, dec
     depths = map_depth(r[rows], finest)
     r_limit = depths.best_limit(r_limit)
     deep_enough = depths.complete_to(r_limit)
 
     cuts["Not a repeat of another row"] = _only(rows, photometry)
-    cuts |= _magnitude_cut(photometry, r_limit)
+    cuts[f"{BRIGHT_LIMIT:g} < r < {r_limit:g}"] = (r > BRIGHT_LIMIT) & (r < r_limit)
     cuts["Inside the footprint"] = _only(rows[observed.at(finest) > 0], photometry)
     cuts["Where the survey is that deep"] = _only(rows[deep_enough.at(finest) > 0], photometry)
     galaxies = _galaxies(photometry, bands, cuts)

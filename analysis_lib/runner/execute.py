@@ -24,7 +24,7 @@ from analysis_lib.runner.markup import notes_in
 from analysis_lib.runner.nursery import Nursery
 
 MAX_KERNELS = 4  # each holds up to 2 GB
-KERNEL_OPTIONS = ["--log-level=CRITICAL", "--HistoryManager.hist_file=:memory:"]
+KERNEL_OPTIONS = ["--log-level=CRITICAL", "--HistoryManager.hist_file=:memory:", "--InteractiveShell.cache_size=0"]
 PDF_OPTIONS = ["--InlineBackend.figure_formats=png", "--InlineBackend.figure_formats=pdf"]
 
 

@@ -10,20 +10,22 @@ from IPython.core.pylabtools import select_figure_formats
 from matplotlib.figure import Figure
 from matplotlib_inline.config import InlineBackend
 
+PNG: dict[str, dict] = {"image/png": {"format": "png", "pil_kwargs": {"compress_level": 3}}}  # twice as fast as 6
+PDF: dict[str, dict] = {"application/pdf": {"format": "pdf"}}
 
-@plt.rc_context({"figure.constrained_layout.use": False})  # or saving would lay the figure out again
+
 def _pictures(fig: Figure, wants_pdf: bool) -> dict[str, str]:
     """The figure in each format. It is laid out once for both, since that costs more than drawing."""
-    formats = {"image/png": "png"} | ({"application/pdf": "pdf"} if wants_pdf else {})
     if layout := fig.get_layout_engine():
         layout.execute(fig)
-    fig.set_layout_engine(None)
-    box = fig.get_tightbbox().padded(0.1)
     pictures = {}
-    for mime_type, suffix in formats.items():
-        file = BytesIO()
-        fig.savefig(file, format=suffix, bbox_inches=box)
-        pictures[mime_type] = b64encode(file.getvalue()).decode()
+    with plt.rc_context({"figure.constrained_layout.use": False}):  # or saving would lay it out again
+        fig.set_layout_engine(None)
+        box = fig.get_tightbbox().padded(0.1)
+        for mime_type, options in (PNG | PDF if wants_pdf else PNG).items():
+            file = BytesIO()
+            fig.savefig(file, bbox_inches=box, **options)
+            pictures[mime_type] = b64encode(file.getvalue()).decode()
     fig.set_layout_engine(layout)
     return pictures
 

@@ -48,7 +48,7 @@ def kernel_manager(nursery: Nursery | None, cores: int | None = None) -> type[As
                 forker.nursery = nursery
                 self.provisioner = forker
 
-        async def start_kernel(self, **options: Any) -> None:
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             await super().start_kernel(env=environment, **options)
 
     return OwnKernel

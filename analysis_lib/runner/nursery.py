@@ -16,7 +16,9 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from pathlib import Path
 
+from analysis_lib import LIBRARY
 from analysis_lib.runner import tune_process
 from analysis_lib.runner.book import Book
 
@@ -24,6 +26,7 @@ from analysis_lib.runner.book import Book
 SAFE = "analysis_lib|astropy|astropy_healpix|emcee|matplotlib|numpy|photutils|scipy|seaborn"
 ALWAYS = [
     "ipykernel.kernelapp",
+    "ipykernel.debugger",
     "analysis_lib.runner.chapter",
     "analysis_lib.runner.figures",
     "analysis_lib.plots.style",
@@ -50,9 +53,10 @@ class Nursery:
 
 @contextmanager
 def nursery_for(book: Book, chapters: Iterable[str]) -> Iterator[Nursery | None]:
-    """A nursery that starts at once on the imports of these chapters, or None if this is not Linux."""
+    """A nursery that starts at once on the imports of these chapters, or None where only a new kernel will do."""
     tune_process()
-    if sys.platform != "linux":
+    has_own_library = Path("analysis_lib").is_dir() and not LIBRARY.samefile("analysis_lib")
+    if sys.platform != "linux" or has_own_library:
         yield None
         return
     code = "\n".join(cell["source"] for chapter in chapters for cell in book.cells(chapter))
@@ -72,9 +76,10 @@ def _become_kernel(arguments: list[str], environment: dict[str, str]) -> None:
     os.setsid()  # so that a signal reaches the kernel's workers, and no other kernel
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.environ.update(environment, JPY_PARENT_PID=str(os.getppid()))  # it ends if the nursery does
+    os.environ.update(environment)
+    sys.path.append("")  # as in any kernel, a cell can import from the current folder
     gc.enable()
-    launch_new_instance(arguments)
+    launch_new_instance([*arguments, f"--IPKernelApp.parent_handle={os.getppid()}"])  # it ends if the nursery does
 
 
 def _serve(modules: list[str]) -> None:
@@ -82,6 +87,7 @@ def _serve(modules: list[str]) -> None:
     os.dup2(2, 1)  # what an import prints is no reply
     warnings.filterwarnings("ignore", "IProgress not found")  # tqdm takes this process for a notebook
     atexit.register(os._exit, 0)  # it runs last, and spares each kernel the slow freeing of its modules
+    sys.modules["debugpy"] = None  # type: ignore[assignment]  # these kernels need no debugger
     gc.disable()
     for module in modules:
         with suppress(Exception):  # the cell that imports it will say what is wrong

@@ -22,11 +22,12 @@ Finished = Callable[[str], None]  # call it with the name of each chapter, once 
 @contextmanager
 def _rendering(*folders: Path) -> Iterator[Finished]:
     """Start `analysis_lib.runner.render` on these folders, and wait for it at the end of the block."""
-    command = [sys.executable, "-P", "-m", "analysis_lib.runner.render", *(folder.absolute() for folder in folders)]
-    options: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "bufsize": 0}
-    with subprocess.Popen(command, start_new_session=True, **options) as sphinx:
+    command = [sys.executable, "-P", "-m", "analysis_lib.runner.render", *(str(path.absolute()) for path in folders)]
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=nowhere, start_new_session=True) as sphinx:
 
         def finished(chapter: str) -> None:
+            assert sphinx.stdin
             with suppress(OSError):  # it has failed, which is reported below
                 sphinx.stdin.write(f"{chapter}\n".encode())
 

@@ -32,11 +32,11 @@ def view_table(power: int = 0) -> np.ndarray:
     shift_b, shift_c = (index * np.sqrt([[2], [3]]) % 1 - 0.5) / N_CELLS
     n_bins = FINE_EDGES.size - 1
     table = np.zeros((*ALLOWED.shape, n_bins))
-    for row, column in np.argwhere(ALLOWED):
+    for row, allowed in enumerate(ALLOWED):
         b = CELLS[row] + shift_b if row < N_CELLS else 1.0
-        major, minor = projected_axes(b, CELLS[column] + shift_c, theta, phi)
-        bins = np.minimum((minor / major * n_bins).astype(int), n_bins - 1)
-        table[row, column] = np.bincount(bins, np.log10(major) ** power if power else None, n_bins)
+        major, minor = projected_axes(b, CELLS[allowed > 0, None] + shift_c, theta, phi)
+        for column, bins in enumerate(np.minimum((minor / major * n_bins).astype(int), n_bins - 1)):
+            table[row, column] = np.bincount(bins, np.log10(major[column]) ** power if power else None, n_bins)
     return table * ALLOWED[..., None] / N_VIEWS
 
 
@@ -56,11 +56,11 @@ def average(table: np.ndarray, parameters: np.ndarray) -> np.ndarray:
     """The mean of a table of shape (B cell, C cell, k) over each population, with shape (populations, k)."""
     along_b, along_c = cell_weights(parameters)
     total = np.sum(along_b @ ALLOWED * along_c, axis=1, keepdims=True)
-    sums = 0
+    sums = np.zeros((len(parameters), 1, table.shape[-1]), table.dtype)
     for first in range(0, N_CELLS, STRIP):  # in strips of C, to pass over the empty half of the table
         strip = table[first:, first : first + STRIP]
         by_c = along_b[:, first:] @ strip.reshape(len(strip), -1)
-        sums = sums + along_c[:, None, first : first + STRIP] @ by_c.reshape(-1, *strip.shape[1:])
+        sums += along_c[:, None, first : first + STRIP] @ by_c.reshape(-1, *strip.shape[1:])
     return sums[:, 0] / total
 
 

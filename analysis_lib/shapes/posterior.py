@@ -146,11 +146,6 @@ class Posterior:
         """Draws of the share of b/a that are failed measurements. The means and the other shares leave them out."""
         return self.mixtures.failed.sum(axis=1)
 
-    @property
-    def effective_samples(self) -> float:
-        """How many independent draws the chain is worth."""
-        return len(self.draws()) / max(self.autocorrelation, 1)
-
     def draws(self, n: int | None = None) -> np.ndarray:
         """The chain as rows of parameters: all of them, or `n` spread evenly through it."""
         flat = self.chain.reshape(-1, self.chain.shape[-1])

@@ -13,6 +13,7 @@ from analysis_lib.shapes.grid import in_batches
 from analysis_lib.shapes.proposal import LogDensity, Proposal, effective_number, learn
 
 BURN_IN, MOST_STEPS = 20, 100_000
+LENGTHS = (500, 500, 1000, 2000, 4000, 8000)  # steps, of each attempt in turn
 MIN_LENGTH = 50  # autocorrelation times
 MAX_R_HAT = 1.05
 MIN_EFFECTIVE = 600  # weighted points, over the last POOLED rounds
@@ -68,7 +69,7 @@ def sample_chain(
 ) -> Run:
     """A chain on the unit cube, whose convergence is judged on its first `watched` coordinates.
 
-    With no `steps`, a chain that has not converged becomes the burn-in of a longer one, with a proposal refitted to it.
+    With no `steps`, a chain that has not converged becomes the burn-in of another, with a proposal refitted to it.
     """
     if not 16 <= walkers <= 256 or not 10 <= (10 if steps is None else steps) <= MOST_STEPS:
         raise ValueError(
@@ -81,7 +82,7 @@ def sample_chain(
         if good_rounds == 2:
             break
     start = rng.choice(points, walkers, p=softmax(log_weights))
-    for length in [steps] if steps else [500 * 2**doublings for doublings in range(5)]:
+    for length in [steps] if steps else LENGTHS:
         logits = walk(log_posterior, proposal, start, BURN_IN + length, rng)[BURN_IN:]
         run = diagnose(expit(logits[..., :watched]))
         if run.converged:

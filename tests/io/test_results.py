@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from astropy.table import Table
 
+from analysis_lib.io import results
 from analysis_lib.io.outputs import Outputs
 from analysis_lib.io.results import is_simulated, replacing, write_result
 from analysis_lib.io.tables import read_table
@@ -36,3 +38,14 @@ def test_a_table_of_the_first_release_opens_whole_and_outlives_a_rerun(tmp_path,
     with Outputs(tmp_path, result="a chapter", source="the book's own data").writing(name) as path:
         write_result(original[:1], path, {})
     assert stored.with_suffix(".kept-1.ecsv").read_bytes() == before
+
+
+def test_a_large_file_is_hashed_again_if_it_is_replaced_by_one_of_the_same_size_and_date(tmp_path, monkeypatch):
+    monkeypatch.setattr(results, "LARGE", 0)
+    path, other = tmp_path / "survey.csv", tmp_path / "other.csv"
+    path.write_bytes(b"one")
+    other.write_bytes(b"two")
+    shutil.copystat(path, other)
+    assert results.file_hash(path) == hashlib.sha256(b"one").hexdigest()
+    other.replace(path)
+    assert results.file_hash(path) == hashlib.sha256(b"two").hexdigest()

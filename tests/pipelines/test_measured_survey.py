@@ -2,7 +2,7 @@ import numpy as np
 from astropy.table import Table
 
 from analysis_lib.pipelines import dwarf_images
-from analysis_lib.pipelines.injection import is_wrong
+from calibration.truth import is_wrong
 
 SURVEY = {"seed": 4, "n_dwarfs": 100}
 

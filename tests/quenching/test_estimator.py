@@ -10,7 +10,7 @@ from astropy.table import Table, vstack
 
 from analysis_lib import quenching
 from analysis_lib.io import read_catalog, read_footprint
-from analysis_lib.mocks.groups import mean_chance, true_satellites
+from analysis_lib.mocks.groups import true_satellites
 from analysis_lib.pipelines import satellites
 from analysis_lib.pipelines.catalogues import Inputs, classifiers, clean, load_survey, simulated_field
 from analysis_lib.pipelines.forecast import forecast_errors
@@ -18,6 +18,7 @@ from analysis_lib.pipelines.satellites import doubts, inject_satellites, measure
 from analysis_lib.quenching.apertures import points_in_annuli
 from analysis_lib.quenching.fraction import fraction_posterior
 from analysis_lib.sky import SkyIndex
+from calibration.truth import mean_chance
 
 INPUTS = Inputs(quick=True, n_hosts=200, radius_trend=-0.3, host_trend=0.4)
 EDGES = np.array(quenching.MASS_EDGES)
@@ -50,7 +51,7 @@ def near(survey, stacked):
     rng = np.random.default_rng(0)
     ra = np.arange(-14, 18, 0.8) % 360
     hosts = Table({"ra": ra, "dec": np.resize([-0.5, 0.5], 40), "redshift": [0.05] * 40, "log_halo_mass": [13.3] * 40})
-    sky = quenching.select_photometry(simulated_field(0, True, 21.5).photometry)
+    sky = quenching.even_sample(simulated_field(0, True, 21.5).photometry)[0]
     sky = sky[survey.footprint.coverage(sky["ra"], sky["dec"]) > 0]
     added = inject_satellites(stacked[0].background, hosts, rng, per_host=120, f_q=0.7)
     return survey._replace(photometry=vstack([sky, added]), hosts=hosts)

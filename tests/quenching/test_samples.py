@@ -8,6 +8,7 @@ from analysis_lib import quenching
 from analysis_lib.cosmology import distance_modulus, kpc_per_arcsec
 from analysis_lib.io import read_catalog
 from analysis_lib.quenching import Footprint
+from analysis_lib.quenching.footprint import N_FINEST, sky_order
 
 
 def sky(rng, n=150_000, size=(10, 3), faintest=21.5):
@@ -137,3 +138,8 @@ def test_centrals_are_found_however_many_hosts_have_one(share, halo, central, of
     assert np.sum(found >= 0) == pytest.approx(n_centrals, abs=0.08 * n)
     assert np.sum(found[:n_centrals] == np.arange(n_centrals)) >= 0.9 * n_centrals - 0.08 * n
     assert np.sum(found[n_centrals:] >= 0) <= 0.15 * (n - n_centrals)
+
+
+def test_sky_order_is_a_stable_sort_up_to_the_last_pixel():
+    finest = np.random.default_rng(0).choice([0, 1, N_FINEST // 2, N_FINEST - 2, N_FINEST - 1], 1000)
+    np.testing.assert_array_equal(sky_order(finest), np.argsort(finest, kind="stable"))

@@ -4,11 +4,15 @@ import hashlib
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import nbformat
+import psutil
 import pytest
 from astropy.table import Table
 from bs4 import BeautifulSoup
@@ -249,3 +253,64 @@ def test_a_students_copy_has_exercises_and_no_solutions(tmp_path, monkeypatch):
         nbformat.validate(nbformat.read(path, 4))
         assert "{exercise}" in path.read_text()
         assert "{solution" not in path.read_text()
+
+
+def test_a_figure_is_drawn_once_for_each_format(book):
+    notebook = chapter("one", "The first")
+    notebook.cells[4].source = """from analysis_lib.plots.style import figure
+fig, ax = figure(source="Simulated")
+drawn = []
+fig.canvas.mpl_connect("draw_event", drawn.append);"""
+    notebook.cells.append(new_code_cell("print(len(drawn))"))
+    nbformat.write(notebook, "book/one.ipynb")
+    assert main(["run", "one"]) == 0
+    assert nbformat.read("results/one.ipynb", 4).cells[-1].outputs[0].text == "2\n"
+
+
+def test_kernels_share_nothing_that_a_chapter_changes_and_see_the_readers_own_modules(book):
+    Path("mine.py").write_text("SEEDS = []")
+    notebook = chapter("one", "The first")
+    notebook.cells[3].source = """import numpy, mine
+from astropy.table import Table
+mine.SEEDS.append(seed)
+numpy.runs = getattr(numpy, "runs", 0) + 1
+chapter.save(Table({"runs": [numpy.runs], "seeds": [len(mine.SEEDS)]}), "result.ecsv")"""
+    nbformat.write(notebook, "book/one.ipynb")
+    assert main(["sweep", "one", "seed", "1", "2"]) == 0
+    assert [tuple(row) for row in Table.read("results/result.ecsv")] == [(1, 1, 1), (2, 1, 1)]
+
+
+def test_a_kernel_that_dies_is_one_line(book, capsys):
+    nbformat.write(chapter("one", "The first", "import os; os._exit(1)"), "book/one.ipynb")
+    assert main(["build"]) == 1
+    assert "chapter one failed: its kernel died" in capsys.readouterr().err
+
+
+def test_a_page_that_cannot_be_rendered_fails_the_build_and_publishes_nothing(book, capfd):
+    Path("book/intro.md").write_text("# Front\n\n{doc}`nowhere`\n\n```{bibliography}\n```\n")
+    assert main(["build"]) == 1
+    error = capfd.readouterr().err
+    assert "nowhere" in error and "could not be rendered" in error
+    assert not Path("_build/html").exists()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_command_that_is_stopped_leaves_no_process_behind(book, ending):
+    waiting = "open('started', 'w').close(); import time; time.sleep(300)"
+    nbformat.write(chapter("one", "The first", waiting), "book/one.ipynb")
+    build = psutil.Popen([shutil.which("dwarfbook", path=Path(sys.executable).parent), "build"])
+    while not Path("started").exists():
+        assert build.poll() is None
+        time.sleep(0.1)
+    children = build.children(recursive=True)
+    build.send_signal(ending)
+    build.wait(60)
+
+    def is_alive(child):
+        with suppress(psutil.NoSuchProcess):
+            return child.status() != psutil.STATUS_ZOMBIE
+
+    deadline = time.monotonic() + 60
+    while any(map(is_alive, children)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert len(children) >= 2 and not any(map(is_alive, children))

@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import kstest
 
 from analysis_lib import shapes
+from analysis_lib.shapes import grid
 from analysis_lib.shapes.grid import FINE_EDGES, average, log_prior, view_table
 
 
@@ -34,3 +35,12 @@ def test_the_table_agrees_with_drawn_galaxies(population):
 def test_the_prior_is_flat_far_from_the_cut_and_lower_where_it_bites():
     inside, elsewhere, cut = log_prior(np.array([[0.7, 0.3, 0.04, 0.04], [0.6, 0.2, 0.05, 0.03], [1, 0.3, 0.4, 0.4]]))
     assert inside == pytest.approx(0, abs=0.01) and elsewhere == pytest.approx(0, abs=0.01) and cut < -3
+
+
+def test_an_average_in_strips_is_the_sum_over_every_cell():
+    rng = np.random.default_rng(0)
+    populations = np.vstack([rng.uniform([0.5, 0, 0, 0], [1, 0.5, 0.5, 0.5], (50, 4)), [1, 0.9, 0, 0.1]])
+    table = rng.random((*grid.ALLOWED.shape, 3)) * grid.ALLOWED[..., None]
+    weights = np.einsum("nb,nc->nbc", *grid.cell_weights(populations), dtype=float)
+    expected = np.tensordot(weights, table, 2) / np.tensordot(weights, grid.ALLOWED, 2)[:, None]
+    np.testing.assert_allclose(grid.average(table, populations), expected, rtol=1e-5)
