@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from random import SystemRandom
 from threading import Thread
 from typing import Any
 
@@ -51,6 +52,7 @@ def measured_survey(parameters: Mapping[str, Any], *, first: int | None = None) 
     unusual = truth[~np.isin(truth["name"], usual["name"])]
     blocks = [table[start : start + BLOCK] for table in (usual, unusual) for start in range(0, len(table), BLOCK)]
     needed = [block for block in blocks if np.isin(block["name"], truth["name"]).any()]
+    SystemRandom().shuffle(needed)  # so that two chapters that need them all share the work, and do not queue
     measured = vstack([_measure_block(block.as_array(), recipe, **survey) for block in needed])
 
     row_of = {name: row for row, name in enumerate(np.concatenate([block["name"] for block in needed]))}
