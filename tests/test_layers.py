@@ -1,4 +1,7 @@
 import ast
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 LIBRARY = Path(__file__).parents[1] / "analysis_lib"
@@ -28,3 +31,12 @@ def test_imports_point_down():
         own = path.relative_to(LIBRARY).parts[0].removesuffix(".py")
         for part in set(imported_parts(path)) - {own}:
             assert HEIGHT[part] < HEIGHT[own], f"{path} imports {part}"
+
+
+def test_importing_the_library_leaves_it_safe_to_fork():
+    modules = [".".join(path.relative_to(LIBRARY.parent).with_suffix("").parts) for path in LIBRARY.rglob("[!_]*.py")]
+    script = f"""from analysis_lib.runner.nursery import ALWAYS, preload
+preload([*ALWAYS, *{modules}, "seaborn", "photutils.isophote"])
+import sys, psutil
+assert psutil.Process().num_threads() == 1 and "pyarrow" in sys.modules and "jax" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", script], check=True, env=os.environ | {"OMP_NUM_THREADS": "1"})

@@ -82,17 +82,24 @@ def _become_kernel(arguments: list[str], environment: dict[str, str]) -> None:
     launch_new_instance([*arguments, f"--IPKernelApp.parent_handle={os.getppid()}"])  # it ends if the nursery does
 
 
-def _serve(modules: list[str]) -> None:
-    replies = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)  # what an import prints is no reply
+def preload(modules: list[str]) -> None:
+    """Import these modules, and leave this process with one thread, so that it is safe to fork."""
+    tune_process()
+    os.environ.setdefault("JE_ARROW_MALLOC_CONF", "background_thread:false")  # or pyarrow would start one
     warnings.filterwarnings("ignore", "IProgress not found")  # tqdm takes this process for a notebook
-    atexit.register(os._exit, 0)  # it runs last, and spares each kernel the slow freeing of its modules
     sys.modules["debugpy"] = None  # type: ignore[assignment]  # these kernels need no debugger
     gc.disable()
     for module in modules:
         with suppress(Exception):  # the cell that imports it will say what is wrong
             import_module(module)
     gc.freeze()
+
+
+def _serve(modules: list[str]) -> None:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # what an import prints is no reply
+    atexit.register(os._exit, 0)  # it runs last, and spares each kernel the slow freeing of its modules
+    preload(modules)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # a kernel that has ended is cleared away
     for request in sys.stdin:
         if child := os.fork():
@@ -103,5 +110,4 @@ def _serve(modules: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    tune_process()
     _serve(sys.argv[1:])

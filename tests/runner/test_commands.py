@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import nbformat
@@ -18,6 +18,7 @@ from astropy.table import Table
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from analysis_lib.runner import cli
 from analysis_lib.runner.book import Book
 from analysis_lib.runner.cli import main
 
@@ -314,3 +315,9 @@ def test_a_command_that_is_stopped_leaves_no_process_behind(book, ending):
     while any(map(is_alive, children)) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert len(children) >= 2 and not any(map(is_alive, children))
+
+
+def test_chapters_run_in_new_kernels_where_there_is_no_nursery(book, monkeypatch):
+    monkeypatch.setattr(cli, "nursery_for", lambda *_: nullcontext())
+    assert main(["build", "-p", "seed", "4"]) == 0
+    assert '"pasted-text">8<' in Path("_build/html/book/two.html").read_text()
