@@ -9,8 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
+
+from analysis_lib.compiled import kernel
 
 POINTS_PER_CELL = 2
 STRIPS_PER_RADIUS = 6
@@ -57,14 +58,14 @@ def _grid(ra: np.ndarray, dec: np.ndarray, radius: float) -> Grid:
     return Grid(float(dec.min()), strips / height, strips, float(ra_start), columns / width, columns)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def unit_vector(ra: float, dec: float) -> tuple[float, float, float]:
     """The point on the unit sphere at a position in degrees."""
     ra, dec = math.radians(ra), math.radians(dec)
     return math.cos(dec) * math.cos(ra), math.cos(dec) * math.sin(ra), math.sin(dec)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sort_into_cells(ra: np.ndarray, dec: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A counting sort. Returns the unit vectors (3, n) and the rows in cell order, and where each cell starts."""
     cells = np.empty(ra.size, np.uint32)
@@ -90,7 +91,7 @@ def _sort_into_cells(ra: np.ndarray, dec: np.ndarray, grid: Grid) -> tuple[np.nd
     return vectors, rows, starts
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _half_width(dec: float, radius: float, low: float, high: float) -> float:
     """The largest offset in RA that a circle reaches between two declinations. All in radians."""
     if abs(dec) + radius >= math.pi / 2:
@@ -100,7 +101,7 @@ def _half_width(dec: float, radius: float, low: float, high: float) -> float:
     return 2 * math.asin(math.sqrt(min(max(haversine, 0.0), 1.0)))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def runs_in_circle(grid: Grid, starts: np.ndarray, ra: float, dec: float, radius: float) -> np.ndarray:
     """The start and stop, in cell order, of each run of points that may lie in a circle (degrees): (runs, 2)."""
     radius += math.degrees(MARGIN)
@@ -126,7 +127,7 @@ def runs_in_circle(grid: Grid, starts: np.ndarray, ra: float, dec: float, radius
     return runs[:n]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _pairs(
     grid: Grid, starts: np.ndarray, vectors: np.ndarray, ra: np.ndarray, dec: np.ndarray, radius: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

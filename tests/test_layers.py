@@ -6,6 +6,7 @@ from pathlib import Path
 
 LIBRARY = Path(__file__).parents[1] / "analysis_lib"
 LAYERS = [
+    {"compiled"},
     {"cutout", "cosmology", "cuts", "schechter", "sky", "threads", "__init__"},
     {"sample", "profiles", "shapes", "quenching"},
     {"io", "mocks"},

@@ -3,10 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 from scipy import fft
 from scipy.ndimage import affine_transform
 
+from analysis_lib.compiled import kernel
 from analysis_lib.cutout import Cutout
 from analysis_lib.mocks.light import ZERO_POINT, GalaxyModel
 from analysis_lib.mocks.shrunken import RealGalaxy
@@ -175,7 +175,7 @@ def _field(side: int, pixel_scale: float, crowding: float, rng: np.random.Genera
     return _stamp(side, np.column_stack([x, y, flux, np.concatenate([sizes, np.zeros(n_stars)]), axis_ratio, angle]))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _stamp(side: int, sources: np.ndarray) -> np.ndarray:
     """Draw exponential discs, given as rows of x, y, flux, r_eff, b/a and angle. An r_eff of 0 is a star."""
     image = np.zeros((side, side), np.float32)
@@ -186,7 +186,8 @@ def _stamp(side: int, sources: np.ndarray) -> np.ndarray:
         disc, total = np.empty((2 * half + 1, 2 * half + 1)), 0.0
         for j in range(-half, half + 1):
             for i in range(-half, half + 1):
-                radius = math.sqrt((i * cos + j * sin) ** 2 + ((j * cos - i * sin) / axis_ratio) ** 2)
+                along, across = i * cos + j * sin, (j * cos - i * sin) / axis_ratio
+                radius = math.sqrt(along * along + across * across)
                 disc[j + half, i + half] = math.exp(-radius)
                 total += disc[j + half, i + half]
         for j in range(max(-half, -j0), min(half + 1, side - j0)):

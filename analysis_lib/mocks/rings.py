@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
+
+from analysis_lib.compiled import kernel
 
 RADII = 0.05 * np.sinh(np.linspace(0.002, 7.4, 512))  # semi-major axes of the ellipses, out to 40 r_eff
 
@@ -99,7 +100,7 @@ def _enclosed(intensity: np.ndarray, axis_ratio: np.ndarray) -> np.ndarray:
     return np.cumsum(light)
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True)
 def _fill(x: np.ndarray, y: np.ndarray, to_circle: np.ndarray, harmonics: np.ndarray) -> np.ndarray:
     """Give each point the intensity of the ellipse through it.
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from analysis_lib.compiled import kernel
 from analysis_lib.cutout import Cutout
-from analysis_lib.profiles.compiled import kernel
 from analysis_lib.profiles.drawing import draw
 from analysis_lib.profiles.ellipse import TABLE_STEPS
 from analysis_lib.profiles.model import Sersic, sersic_b

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from analysis_lib.profiles.compiled import kernel
+from analysis_lib.compiled import kernel
 from analysis_lib.profiles.model import Sersic, sersic_b
 from analysis_lib.profiles.window import Window
 
@@ -51,7 +51,7 @@ def _samples(vector: np.ndarray, x0: float, y0: float, binning: int, ny: int, nx
     """
     xx, xy, yy, shear = _form(vector)
     left, bottom = x0 - vector[1], y0 - vector[2]
-    minor_pixel2 = binning**2 * math.exp(shear - 2 * vector[3])
+    minor_pixel2 = binning * binning * math.exp(shear - 2 * vector[3])
     near2 = 6 * minor_pixel2 * math.exp(vector[6])
     reach = math.sqrt(near2 * math.exp(shear + 2 * vector[3]))
     i0, i1 = max(0, int((-reach - left) / binning)), min(nx, int((reach - left) / binning) + 1)
@@ -98,7 +98,7 @@ def _slopes(
     e1, e2, index, inverse_area = vector[4], vector[5], math.exp(vector[6]), math.exp(-2 * vector[3])
     b, b_slope = sersic_b(index), 2 * index - 4 / (405 * index)
     sinhc = math.sinh(shear) / shear
-    bend = 8 * (math.cosh(shear) - sinhc) / shear**2
+    bend = 8 * (math.cosh(shear) - sinhc) / (shear * shear)
     rows, by_r2 = np.empty((7, len(value)), np.float32), np.empty(len(value), np.float32)
     for k in range(len(value)):
         rows[0, k] = value[k]

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from analysis_lib.profiles.compiled import kernel
+from analysis_lib.compiled import kernel
 from analysis_lib.profiles.moments import ellipse_of
 from analysis_lib.profiles.solver import solve
 
@@ -181,10 +181,10 @@ def _sectors(sums: np.ndarray, counts: np.ndarray, kept: np.ndarray, templates: 
             residual[s] += sums[k, s] - counts[k, s] * ring_sum / ring_count
             weight[s] += counts[k, s]
         n, total, cross = n + ring_count, total + ring_sum, cross + ring_sum * template
-        t1, t2 = t1 + ring_count * template, t2 + ring_count * template**2
+        t1, t2 = t1 + ring_count * template, t2 + ring_count * template * template
     for s in range(SECTORS):
         residual[s] /= max(weight[s], 1.0)
-    leverage = t2 - t1**2 / n + 1e-12
+    leverage = t2 - t1 * t1 / n + 1e-12
     return residual, weight, total / n, t1 / n, (cross - total * t1 / n) / leverage, leverage
 
 
@@ -227,7 +227,7 @@ def _harmonics(residual: np.ndarray, weight: np.ndarray, kept: np.ndarray, clip:
     for k in range(n_waves):
         for s in range(SECTORS):
             waves[k] += scatter[s] * _HARMONICS[5 + k, s]
-        power += waves[k] ** 2
+        power += waves[k] * waves[k]
     fullest = 0.0
     for s in range(SECTORS):
         fullest = max(fullest, weight[s])

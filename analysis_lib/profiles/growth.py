@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis_lib.profiles.compiled import kernel
+from analysis_lib.compiled import kernel
 from analysis_lib.profiles.deblur import Deblurred
 from analysis_lib.profiles.ellipse import OK, fit_ellipse
 from analysis_lib.profiles.isophotes import Held, Isophotes

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammainc
 
+from analysis_lib.compiled import kernel
 from analysis_lib.cutout import Cutout
-from analysis_lib.profiles.compiled import kernel
 from analysis_lib.profiles.window import Window
 
 

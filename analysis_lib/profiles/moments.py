@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from analysis_lib.compiled import kernel
 from analysis_lib.cutout import Cutout
-from analysis_lib.profiles.compiled import kernel
 from analysis_lib.profiles.model import Sersic
 from analysis_lib.profiles.window import pixel_noise, psf_sigma
 

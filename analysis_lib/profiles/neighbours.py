@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.ndimage import affine_transform, gaussian_filter
 
+from analysis_lib.compiled import kernel
 from analysis_lib.cutout import Cutout
-from analysis_lib.profiles.compiled import kernel
 from analysis_lib.profiles.model import Sersic
 from analysis_lib.profiles.moments import ellipse_of
 from analysis_lib.profiles.window import Window, psf_sigma

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from analysis_lib.compiled import kernel
 from analysis_lib.cutout import Cutout
-from analysis_lib.profiles.compiled import kernel
 from analysis_lib.profiles.drawing import draw
 from analysis_lib.profiles.growth import Ellipses
 from analysis_lib.profiles.model import Sersic

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis_lib.profiles.compiled import kernel
+from analysis_lib.compiled import kernel
 from analysis_lib.profiles.drawing import profile_planes
 from analysis_lib.profiles.model import Sersic
 from analysis_lib.profiles.window import Window
@@ -146,7 +146,8 @@ def _weigh(
         model, root = abs(light[i]), math.sqrt(noise_weight[i])
         residual = data[i] - light[i] - sky
         excess = max(1.0, residual * root / (3 + model * root))
-        root_weight[i] = root / (math.sqrt(1 + (roughness * (model + floor) * root) ** 2) * excess**2)
+        rough = roughness * (model + floor) * root
+        root_weight[i] = root / (math.sqrt(1 + rough * rough) * excess * excess)
         rows[-2, i], rows[-1, i] = root_weight[i], root_weight[i] * residual
     for k in range(len(slopes)):
         for i in range(len(data)):

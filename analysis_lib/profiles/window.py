@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
+from analysis_lib.compiled import kernel
 from analysis_lib.cutout import Cutout
-from analysis_lib.profiles.compiled import kernel
 
 NO_VARIANCE = np.empty((0, 0))
 

@@ -1,15 +1,15 @@
 """Count galaxies in annuli, exactly on the sphere."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from analysis_lib.compiled import kernel
 from analysis_lib.sky import Grid, SkyIndex, as_positions, runs_in_circle, unit_vector
 
 MAX_LABELS = 2**16
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count(
     grid: Grid,
     starts: np.ndarray,
