@@ -49,6 +49,24 @@ def test_results_do_not_depend_on_which_kernel_was_compiled_first(tmp_path):
     assert sum(differs) == 0
 
 
+def test_an_edit_to_a_kernel_reaches_those_that_call_it_from_other_files(tmp_path):
+    def write(name, result, imports=""):
+        source = f"from analysis_lib.compiled import kernel\n{imports}\n@kernel\ndef {name}(): return {result}"
+        (tmp_path / f"{name}.py").write_text(source)
+
+    def result_and_cache_hits():
+        script = "from outer import outer; print(outer(), len(outer.stats.cache_hits))"
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
+
+    write("inner", 1)
+    write("middle", "inner()", "from inner import inner")
+    write("outer", "middle()", "from middle import middle")
+    assert result_and_cache_hits() == ["1", "0"]
+    assert result_and_cache_hits() == ["1", "1"]
+    write("inner", 22)
+    assert result_and_cache_hits() == ["22", "0"]
+
+
 def test_every_kernel_is_compiled_in_one_way():
     assert [path.name for path in SOURCES if "from numba" in path.read_text("utf-8")] == ["compiled.py"]
 
