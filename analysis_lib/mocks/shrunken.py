@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import affine_transform
-from scipy.signal.windows import tukey
 
 from analysis_lib.mocks.light import Neighbour, total_flux
 
 
 def lift_from_sky(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The image less the sky at its rim, fading to nothing at the edges; and the window that fades it."""
+    from scipy.signal.windows import tukey  # half a second, which each worker would otherwise spend
+
     window = np.outer(*(tukey(side, 0.2) for side in image.shape))
     sky = np.nanmedian(image[window < 0.5])
     return np.nan_to_num(image - sky) * window, window

@@ -57,14 +57,15 @@ def _samples(vector: np.ndarray, x0: float, y0: float, binning: int, ny: int, nx
     i0, i1 = max(0, int((-reach - left) / binning)), min(nx, int((reach - left) / binning) + 1)
     j0, j1 = max(0, int((-reach - bottom) / binning)), min(ny, int((reach - bottom) / binning) + 1)
     cusp, counts, n = np.empty(ny * nx, np.int64), np.empty(ny * nx, np.int64), 0
+    total = ny * nx
     for j in range(j0, j1):
         for i in range(i0, i1):
             x, y = left + i * binning, bottom + j * binning
             distance2 = xx * x * x + 2 * xy * x * y + yy * y * y
             if distance2 < near2:
-                cusp[n], counts[n], n = j * nx + i, 4 if distance2 > 1.5 * minor_pixel2 else 25, n + 1
+                cusp[n], counts[n] = j * nx + i, 4 if distance2 > 1.5 * minor_pixel2 else 25
+                total, n = total + counts[n], n + 1
 
-    total = ny * nx + counts[:n].sum()
     dx, dy, r2 = np.empty(total, np.float32), np.empty(total, np.float32), np.empty(total, np.float32)
     for j in range(ny):
         row_x, row_y = dx[j * nx : (j + 1) * nx], dy[j * nx : (j + 1) * nx]

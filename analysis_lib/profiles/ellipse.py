@@ -69,7 +69,7 @@ def fit_ellipse(
         cos, sin = math.cos(angle), math.sin(angle)
         sums, counts = _sample(image, binning, model, x, y, sma * cos, sma * sin, q, rings, around)
         residual, weight, mean, template, measured, leverage = _sectors(sums, counts, kept, templates)
-        if not weight.sum() > 0.35 * len(rings) * len(around):
+        if not sum(weight) > 0.35 * len(rings) * len(around):
             return MASKED, x, y, q, angle, math.nan, math.nan, math.nan, math.nan, math.nan
         normal, projection, noise, a4, b4 = _harmonics(residual, weight, kept, clip if iteration < 6 else 0.0, sma)
 

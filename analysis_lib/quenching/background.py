@@ -22,6 +22,7 @@ from analysis_lib.quenching.labels import Labeller
 from analysis_lib.quenching.stack import Slice, Stack
 from analysis_lib.quenching.weights import Cells, Response, make_weights, sum_by
 from analysis_lib.sky import Pairs, SkyIndex
+from analysis_lib.threads import thread_map
 
 SLICE_WIDTH = 0.1  # in ln(redshift): a host is within 0.04 dex in mass of its slice's centre
 SURROUNDINGS = 2000.0  # kpc; the ring from the last annulus out to here measures the local background
@@ -93,8 +94,8 @@ class Background:
         index = SkyIndex(ra, dec, typical_radius=0.4)
         cells[index.within(*self._haloes).row] = self.cells.size  # off the grid, where the weights are zero
         open_sky = self.cells.histogram(cells) / self.open_area
-        self._slices = {}
-        for k in np.unique(_slices(redshifts)):
+
+        def random_places(k: int) -> _Random:
             rng = np.random.default_rng([seed, abs(k)])
             redshift = np.exp(k * SLICE_WIDTH)
             edges = finer_mass_edges(self.mass_edges)
@@ -103,7 +104,10 @@ class Background:
             density = open_sky @ weights[:-1]
             n = int(N_RANDOM * np.clip(redshift / 0.05, 0.3, 1))
             noise = self._noise(index, cells, weights, density, np.full(n, redshift), rng)
-            self._slices[k] = _Random(weights, response, density, noise)
+            return _Random(weights, response, density, noise)
+
+        slices = np.unique(_slices(redshifts))
+        self._slices = dict(zip(slices, thread_map(random_places, slices), strict=True))
 
     def weights(self, galaxies: Table, redshift: float) -> np.ndarray:
         """Each galaxy's weights for a host at `redshift`: (galaxies, bins of `finer_mass_edges`, classes)."""

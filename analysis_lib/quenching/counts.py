@@ -16,21 +16,24 @@ def _count(
     vectors: np.ndarray,
     labels: np.ndarray,
     centres: np.ndarray,
-    edges: np.ndarray,
+    reach: np.ndarray,
+    limits: np.ndarray,
     order: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    """Fill `counts` from the parts of a `SkyIndex`, with `labels` in its order."""
+    """Fill `counts` from the parts of a `SkyIndex`, with `labels` in its order.
+
+    Each centre has the `limits` of its rings as squared chords, and the last one's `reach` in degrees.
+    """
     n_labels = counts.shape[2]
-    tally = np.zeros((edges.shape[1] + 1) * n_labels, np.int64)  # with a ring inside the first edge and beyond the last
+    tally = np.empty((limits.shape[1] + 1) * n_labels, np.int64)  # with a ring inside the first and beyond the last
     chords = np.empty(1024)
     slots = np.empty(1024, np.int64)
     for centre in order:
         ra, dec = centres[0, centre], centres[1, centre]
         cx, cy, cz = unit_vector(ra, dec)
-        limits = (2 * np.sin(np.radians(edges[centre]) / 2)) ** 2
         tally[:] = 0
-        for run in runs_in_circle(grid, starts, ra, dec, edges[centre, -1]):
+        for run in runs_in_circle(grid, starts, ra, dec, reach[centre]):
             for start in range(run[0], run[1], chords.size):
                 # Short loops without branches, which the compiler turns into vector instructions.
                 n = min(chords.size, run[1] - start)
@@ -38,7 +41,7 @@ def _count(
                 for i in range(n):
                     chords[i] = (x[i] - cx) ** 2 + (y[i] - cy) ** 2 + (z[i] - cz) ** 2
                     slots[i] = kinds[i]
-                for limit in limits:
+                for limit in limits[centre]:
                     for i in range(n):
                         slots[i] += n_labels * (chords[i] >= limit)
                 for i in range(n):
@@ -107,5 +110,6 @@ def count_in_annuli(
         index = SkyIndex(ra, dec, typical_radius=radius)
         labels = labels.astype(np.uint16)[index.rows]
         order = np.lexsort((centres[0], centres[1] // (8 * radius + 1e-6)))  # neighbours in turn share the CPU's cache
-        _count(index.grid, index.starts, index.vectors, labels, centres, edges, order, counts)
+        limits = (2 * np.sin(np.radians(edges) / 2)) ** 2
+        _count(index.grid, index.starts, index.vectors, labels, centres, edges[:, -1].copy(), limits, order, counts)
     return counts
