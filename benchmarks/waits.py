@@ -16,6 +16,11 @@ from benchmarks.timing import ONE_THREAD, seconds
 DWARFBOOK = str(Path(sys.executable).with_name("dwarfbook"))
 PAPERMILL = str(Path(sys.executable).with_name("papermill"))
 INFERENCE = "book/shapes/inference.ipynb"
+RERUNS = [
+    "shape_results -p colour_cut 0.8",
+    "quenched_fraction -p max_radius 600",  # a ring of the build's stack ends there
+    "quenched_fraction -p max_radius 550",  # none does, so the background is measured again
+]
 
 
 def run_command(scratch: Path, *words: str) -> tuple[float, float]:
@@ -45,7 +50,7 @@ def waits() -> Iterator[tuple[str, float, float, str]]:
         yield "`dwarfbook build`, from empty caches", elapsed, 180, "s"
         yield "Its peak memory, all processes together", memory, 4, "GB"
         yield "`dwarfbook build --quick`, from empty caches", run_command(Path(quick), "build", "--quick")[0], 80, "s"
-        for rerun in ("shape_results -p colour_cut 0.8", "quenched_fraction -p max_radius 600"):
+        for rerun in RERUNS:
             yield f"`dwarfbook run {rerun}`", run_command(Path(full), "run", *rerun.split())[0], 8, "s"
     with TemporaryDirectory() as plain:
         elapsed, _ = _watch(Path(plain), PAPERMILL, str(Path(INFERENCE).absolute()), "out.ipynb", "-p", "seed", "3")

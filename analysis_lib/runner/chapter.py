@@ -17,6 +17,7 @@ from analysis_lib.io.results import is_simulated, provenance, write_result
 from analysis_lib.runner.book import Book
 from analysis_lib.runner.markup import cell_text, display_html, folded_html, notice_html, table_html
 from analysis_lib.runner.parameters import require_known
+from analysis_lib.runner.shutdown import end_without_waiting_for_trackers
 
 PLAIN_DATA = (bool, int, float, str, list, dict, type(None))  # all that papermill can pass
 
@@ -176,6 +177,7 @@ def start_chapter(name: str, namespace: dict[str, Any], *, writes: Sequence[str]
 
     chapter = Chapter(name, values)
     chapter.require_room(writes)
+    end_without_waiting_for_trackers(shell)
     show_figures_inline(shell)
     use_style()
     warnings.filterwarnings("ignore", "IProgress not found")  # pooch looks for a progress widget that no chapter shows

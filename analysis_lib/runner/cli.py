@@ -1,6 +1,8 @@
 """The `dwarfbook` command."""
 
 import argparse
+import atexit
+import gc
 import re
 import sys
 from collections.abc import Callable, Mapping
@@ -138,6 +140,7 @@ def main(argv: list[str] | None = None) -> int:
     """Run the command line. A fault in the user's input is one line on standard error, and status 1."""
     arguments = _parser().parse_args(argv)
     tune_process()
+    atexit.register(gc.freeze)  # or Python would spend its last third of a second on collecting garbage
     try:
         arguments.action(arguments)
     except (ValueError, OSError) as error:

@@ -1,5 +1,6 @@
 """A Sphinx extension that turns executed chapters into pages. `_config.yml` loads it for every build."""
 
+import glob
 import sys
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,7 @@ def _leave_out_results(app: Sphinx) -> None:
     """The executed notebooks are no pages, even if they are being written inside the book's folder."""
     notebooks = Path(app.config.dwarfbook_notebooks).resolve()
     if notebooks.is_relative_to(app.srcdir):
-        app.config.exclude_patterns.append(notebooks.relative_to(app.srcdir).as_posix())
+        app.config.exclude_patterns.append(glob.escape(notebooks.relative_to(app.srcdir).as_posix()))
 
 
 def _chapters_last(app: Sphinx, env: object, docnames: list[str]) -> None:

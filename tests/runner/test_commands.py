@@ -281,6 +281,18 @@ chapter.save(Table({"runs": [numpy.runs], "seeds": [len(mine.SEEDS)]}), "result.
     assert [tuple(row) for row in Table.read("results/result.ecsv")] == [(1, 1, 1), (2, 1, 1)]
 
 
+def test_a_kernel_waits_for_its_workers_and_not_for_what_waits_for_it(book):
+    notebook = chapter("one", "The first")
+    notebook.cells[3].source = """import psutil
+from joblib import Parallel, delayed
+Parallel(n_jobs=2)(delayed(abs)(n) for n in range(4))
+print(len(get_ipython().kernel._process_children()), len(psutil.Process().children()))"""
+    nbformat.write(notebook, "book/one.ipynb")
+    assert main(["run", "one"]) == 0
+    awaited, children = map(int, nbformat.read("results/one.ipynb", 4).cells[4].outputs[0].text.split())
+    assert awaited == 2 < children
+
+
 def test_a_kernel_that_dies_is_one_line(book, capsys):
     nbformat.write(chapter("one", "The first", "import os; os._exit(1)"), "book/one.ipynb")
     assert main(["build"]) == 1
@@ -321,3 +333,9 @@ def test_chapters_run_in_new_kernels_where_there_is_no_nursery(book, monkeypatch
     monkeypatch.setattr(cli, "nursery_for", lambda *_: nullcontext())
     assert main(["build", "-p", "seed", "4"]) == 0
     assert '"pasted-text">8<' in Path("_build/html/book/two.html").read_text()
+
+
+def test_brackets_in_the_output_folder_are_no_pattern(book):
+    for _ in range(2):  # the second build finds the notebooks of the first inside the book's folder
+        assert main(["build", "--out", "site [1]"]) == 0
+    assert sorted(page.name for page in Path("site [1]/html").rglob("one*.html")) == ["one.html"]
