@@ -1,6 +1,6 @@
 """Many galaxies in one mosaic, from a table of positions to the result files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,6 +39,11 @@ def write_mosaic(folder: Path) -> Table:
     return rows
 
 
+def _as_if_new(work: Callable[[], object], mosaic: Path) -> None:
+    mosaic.touch()  # or its hash would be remembered
+    work()
+
+
 def _measure(manifest: Path) -> Table:
     with TemporaryDirectory() as out:
         return measure_batch(manifest, Path(out), size=SIZE)
@@ -48,5 +53,7 @@ def features() -> Iterator[Feature]:
     with TemporaryDirectory() as name:
         folder = Path(name)
         write_mosaic(folder)[:30].write(folder / "rows.csv")
-        run, hash_once = partial(_measure, folder / "rows.csv"), partial(file_hash, folder / "mosaic.fits")
+        mosaic = folder / "mosaic.fits"
+        run = partial(_as_if_new, partial(_measure, folder / "rows.csv"), mosaic)
+        hash_once = partial(_as_if_new, partial(file_hash, mosaic), mosaic)
         yield Feature("Measure positions in a 262 MB mosaic", 30, "rows", run, hash_once)

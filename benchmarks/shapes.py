@@ -31,13 +31,15 @@ def comparisons() -> Iterator[Comparison]:
 def features() -> Iterator[Feature]:
     rng = np.random.default_rng()
     for n in (700, 7_700, 77_000):
-        q, errors = shapes.draw_axis_ratios(DISCS, n, rng, errors=0.03), rng.uniform(0.02, 0.04, n)
+        errors = rng.uniform(0.02, 0.04, n)
+        q = shapes.draw_axis_ratios(DISCS, n, rng, errors=errors)
         yield Feature(
             "infer_shapes, with its test of fit", n, "galaxies", partial(shapes.infer_shapes, q, errors=errors)
         )
-        mixed = np.concatenate([q[: n // 2], shapes.draw_axis_ratios(SPHEROIDS, n - n // 2, rng, errors=0.03)])
-        yield Feature("infer_shapes, two populations", n, "galaxies", partial(shapes.infer_shapes, mixed, errors=0.03))
+        spheroids = shapes.draw_axis_ratios(SPHEROIDS, n, rng, errors=errors)
+        mixed = partial(shapes.infer_shapes, np.where(np.arange(n) % 2, q, spheroids), errors=errors)
+        yield Feature("infer_shapes, two populations", n, "galaxies", mixed)
         sized = partial(shapes.infer_shapes_and_sizes, q, rng.lognormal(1, 0.5, n), errors=errors)
         yield Feature("infer_shapes_and_sizes", n, "galaxies", sized)
-    long = partial(shapes.infer_shapes, q, errors=0.03, walkers=32, steps=3000)
+    long = partial(shapes.infer_shapes, q, errors=errors, walkers=32, steps=3000)
     yield Feature("infer_shapes, 32 walkers, 3,000 steps", n, "galaxies", long)
