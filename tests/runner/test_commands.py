@@ -311,7 +311,11 @@ def test_a_page_that_cannot_be_rendered_fails_the_build_and_publishes_nothing(bo
 def test_a_command_that_is_stopped_leaves_no_process_behind(book, ending):
     waiting = "open('started', 'w').close(); import time; time.sleep(300)"
     nbformat.write(chapter("one", "The first", waiting), "book/one.ipynb")
-    build = psutil.Popen([shutil.which("dwarfbook", path=Path(sys.executable).parent), "build"])
+    as_in_a_terminal = """import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
+from analysis_lib.runner.cli import main
+main(["build"])"""
+    build = psutil.Popen([sys.executable, "-c", as_in_a_terminal])
     while not Path("started").exists():
         assert build.poll() is None
         time.sleep(0.1)
