@@ -92,6 +92,14 @@ def test_losing_flat_galaxies_in_the_outskirts_is_not_a_change_of_shape():
     assert any("have no b/a (4 r_eff)" in doubt for doubt in notes_in(notebook, "doubt"))
 
 
+def test_the_error_of_a_rejected_fit_is_not_quoted():
+    q = draw_axis_ratios((0.9, 0.3, 0.05, 0.05), 2000, np.random.default_rng(0), errors=0.03)
+    Table({"axis_ratio": q[q > 0.45]}).write("cut.csv")
+    notebook = run_chapter(BOOK, "shape_results", {"shapes_catalog": "cut.csv"}, Path("notebooks"))
+    (row,), (glued,) = Table.read("results/shapes.ecsv"), notes_in(notebook, "glued")
+    assert not row["fits"] and glued["inner_c"] == f"{row['mean_c']:.2f} (fit rejected)"
+
+
 def test_the_first_release_s_three_galaxies_are_fitted_and_marked():
     given = {"shapes_catalog": str(BOOK.root / "tests/batch/released/measured/galaxies.ecsv"), "radii": [1, 4]}
     run_chapter(BOOK, "shape_results", given, Path("notebooks"))
